@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(gantry VERSION 0.1.0 LANGUAGES C)
+
+option(GANTRY_TESTS "Build the tests" OFF)
+set(GANTRY_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE GANTRY_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes
+                    -Wmissing-prototypes -Werror -fstack-protector-strong)
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+if(GANTRY_SANITIZE)
+    add_compile_options(-fsanitize=${GANTRY_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${GANTRY_SANITIZE})
+endif()
+
+include(cmake/libraries.cmake)
+include(cmake/program.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+gantry_program(brokerd brokerd PkgConfig::EVENT)
+gantry_program(storaged storaged)
+gantry_program(flushd flushd PkgConfig::URING)
+gantry_program(gantry cli PkgConfig::LZ4 PkgConfig::ZSTD)
+
+if(GANTRY_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,91 @@
+/* writer: puts big-endian fields into memory of a fixed size.
+ *
+ * The caller sizes the memory first, so running out of room is a bug and asserts. */
+#pragma once
+
+#include <endian.h>
+
+#include "common/bytes/slice.h"
+
+struct writer {
+    uint8_t *data;
+    size_t size; /* Written so far. */
+    size_t capacity;
+};
+
+static inline struct writer writer_over(void *memory, size_t capacity)
+{
+    return (struct writer){.data = memory, .capacity = capacity};
+}
+
+/* A second writer over the same memory, to fill in a field at `position`. */
+static inline struct writer writer_at(struct writer w, size_t position)
+{
+    ASSERT(position <= w.capacity);
+    w.size = position;
+    return w;
+}
+
+static inline struct slice writer_slice(const struct writer *w)
+{
+    return slice_of(w->data, w->size);
+}
+
+/* Steps over `size` bytes and returns them, for the caller to fill. */
+static inline uint8_t *write_space(struct writer *w, size_t size)
+{
+    ASSERT(size <= w->capacity - w->size);
+    uint8_t *space = w->data + w->size;
+    w->size += size;
+    return space;
+}
+
+static inline void write_bytes(struct writer *w, const void *data, size_t size)
+{
+    if (size > 0)
+        memcpy(write_space(w, size), data, size);
+}
+
+static inline void write_slice(struct writer *w, struct slice slice)
+{
+    write_bytes(w, slice.data, slice.size);
+}
+
+static inline void write_u8(struct writer *w, uint8_t value)
+{
+    write_bytes(w, &value, sizeof value);
+}
+
+static inline void write_be16(struct writer *w, uint16_t value)
+{
+    value = htobe16(value);
+    write_bytes(w, &value, sizeof value);
+}
+
+static inline void write_be32(struct writer *w, uint32_t value)
+{
+    value = htobe32(value);
+    write_bytes(w, &value, sizeof value);
+}
+
+static inline void write_be64(struct writer *w, uint64_t value)
+{
+    value = htobe64(value);
+    write_bytes(w, &value, sizeof value);
+}
+
+#define DECIMAL_MAX 20 /* "-9223372036854775808" */
+
+static inline void write_decimal(struct writer *w, int64_t value)
+{
+    uint8_t digits[DECIMAL_MAX];
+    size_t start = sizeof digits;
+    uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    do {
+        digits[--start] = (uint8_t)('0' + magnitude % 10);
+        magnitude /= 10;
+    } while (magnitude > 0);
+    if (value < 0)
+        digits[--start] = '-';
+    write_bytes(w, &digits[start], sizeof digits - start);
+}

@@ -1,0 +1,30 @@
+#include "common/thread/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+
+pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, run, argument);
+    if (failure != 0) {
+        log_error("start thread %s: %s", name, strerrordesc_np(failure));
+        abort();
+    }
+    pthread_setname_np(thread, name);
+    return thread;
+}
+
+void thread_join(pthread_t thread)
+{
+    ASSERT(pthread_join(thread, NULL) == 0);
+}
+
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ms)
+{
+    struct timespec deadline = clock_timespec_of_ms(deadline_ms);
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) == 0;
+}

@@ -1,0 +1,29 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC common PkgConfig::CRITERION)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+# Criterion's macros expand to code that these warnings reject.
+target_compile_options(test_support PUBLIC -Wno-conversion -Wno-sign-conversion
+                       -Wno-missing-prototypes -Wno-format-nonliteral -Wno-format-security)
+
+# gantry_test_suite(FOLDER [LIBRARY...]) builds tests/FOLDER as the executable test_FOLDER.
+function(gantry_test_suite folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    if(NOT sources)
+        return()
+    endif()
+    add_executable(test_${folder} ${sources})
+    target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
+    add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
+
+gantry_test_suite(common)
+gantry_test_suite(proto)
+gantry_test_suite(brokerd brokerd_code)
+gantry_test_suite(storaged storaged_code)
+gantry_test_suite(flushd flushd_code)
+gantry_test_suite(cli cli_code)
+gantry_test_suite(system cli_code)
