@@ -1,0 +1,35 @@
+/* properties: a message's name and value pairs, as "name 0x01 value" joined by 0x02.
+ *
+ * As in MessageDecoder.string2messageProperties, a pair with an empty side does not count and
+ * the last of a repeated name wins. */
+#pragma once
+
+#include "common/bytes/buffer.h"
+
+enum {
+    PROPERTY_NAME_END = 0x01,
+    PROPERTY_END = 0x02
+};
+
+struct property {
+    struct slice name;
+    struct slice value;
+};
+
+/* Takes the next pair from *rest; false when there is none. */
+static inline bool properties_next(struct slice *rest, struct property *out)
+{
+    while (rest->size > 0) {
+        out->value = slice_split(rest, PROPERTY_END);
+        out->name = slice_split(&out->value, PROPERTY_NAME_END);
+        if (out->name.size > 0 && out->value.size > 0)
+            return true;
+    }
+    return false;
+}
+
+/* The value, or an empty slice. */
+struct slice properties_find(struct slice properties, struct slice name);
+
+/* Adds a pair to a buffer that holds only properties. */
+void properties_add(struct buffer *properties, struct slice name, struct slice value);

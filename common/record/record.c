@@ -1,0 +1,158 @@
+#include "common/record/record.h"
+
+#include "common/bytes/reader.h"
+#include "common/hash/crc32.h"
+
+enum {
+    QUEUE_OFFSET_AT = 20,
+    BORN_HOST_AT = 48,
+    IPV6_EXTRA = 12
+};
+
+const char *record_flaw_text(enum record_flaw flaw)
+{
+    switch (flaw) {
+    case RECORD_SOUND:
+        return "no flaw";
+    case RECORD_BAD_MAGIC:
+        return "no record begins here";
+    case RECORD_BAD_LENGTHS:
+        return "the record's lengths do not add up";
+    case RECORD_BAD_OFFSET:
+        return "the record names another log offset";
+    case RECORD_BAD_TEXT:
+        return "NUL bytes in the record's topic or properties";
+    case RECORD_BAD_CRC:
+        return "body CRC mismatch";
+    }
+    UNREACHABLE();
+}
+
+static size_t address_size(const struct host *host)
+{
+    return host->is_v6 ? 16 : 4;
+}
+
+static inline void read_host(struct reader *r, bool is_v6, struct host *host)
+{
+    *host = (struct host){.is_v6 = is_v6};
+    if (is_v6)
+        read_into(r, host->address, 16);
+    else
+        read_into(r, host->address, 4);
+    host->port = read_be32(r);
+}
+
+static inline void write_host(struct writer *w, const struct host *host)
+{
+    if (host->is_v6)
+        write_bytes(w, host->address, 16);
+    else
+        write_bytes(w, host->address, 4);
+    write_be32(w, host->port);
+}
+
+enum record_flaw record_parse(struct slice bytes, struct record *out)
+{
+    struct reader r = reader_over(bytes);
+    out->size = read_be32(&r);
+    if (read_be32(&r) != RECORD_MAGIC)
+        return RECORD_BAD_MAGIC;
+    if (out->size < RECORD_FIXED_SIZE || out->size > bytes.size)
+        return RECORD_BAD_LENGTHS;
+
+    r = reader_over(slice_part(bytes, 8, out->size - 8));
+    out->body_crc = read_be32(&r);
+    out->queue_id = read_be32(&r);
+    out->flag = read_be32(&r);
+    out->stamp.queue_offset = read_be64(&r);
+    out->stamp.commitlog_offset = read_be64(&r);
+    out->sys_flag = read_be32(&r);
+    out->born_time_ms = (int64_t)read_be64(&r);
+    read_host(&r, out->sys_flag & SYS_FLAG_BORN_HOST_V6, &out->born_host);
+    out->stamp.store_time_ms = (int64_t)read_be64(&r);
+    read_host(&r, out->sys_flag & SYS_FLAG_STORE_HOST_V6, &out->store_host);
+    out->reconsume_times = read_be32(&r);
+    out->prepared_offset = read_be64(&r);
+    out->body = read_slice(&r, read_be32(&r));
+    out->topic = read_slice(&r, read_u8(&r));
+    out->properties = read_slice(&r, read_be16(&r));
+    if (r.overrun || r.rest.size > 0 || out->topic.size == 0 ||
+        out->topic.size > RECORD_TOPIC_MAX || out->properties.size > RECORD_PROPERTIES_MAX)
+        return RECORD_BAD_LENGTHS;
+    return RECORD_SOUND;
+}
+
+enum record_flaw record_check(struct slice bytes, uint64_t commitlog_offset, struct record *out)
+{
+    enum record_flaw flaw = record_parse(bytes, out);
+    if (flaw != RECORD_SOUND)
+        return flaw;
+    if (out->stamp.commitlog_offset != commitlog_offset)
+        return RECORD_BAD_OFFSET;
+    if (slice_contains(out->topic, 0) || slice_contains(out->properties, 0))
+        return RECORD_BAD_TEXT;
+    return crc32_masked(out->body) == out->body_crc ? RECORD_SOUND : RECORD_BAD_CRC;
+}
+
+size_t record_size(const struct record *record)
+{
+    size_t hosts_v6 = (size_t)record->born_host.is_v6 + (size_t)record->store_host.is_v6;
+    return RECORD_FIXED_SIZE + hosts_v6 * IPV6_EXTRA + record->body.size + record->topic.size +
+           record->properties.size;
+}
+
+void record_write(struct writer *w, const struct record *record)
+{
+    ASSERT(record->topic.size <= RECORD_TOPIC_MAX);
+    ASSERT(record->properties.size <= RECORD_PROPERTIES_MAX);
+    uint32_t sys_flag =
+        (record->sys_flag & ~(uint32_t)(SYS_FLAG_BORN_HOST_V6 | SYS_FLAG_STORE_HOST_V6)) |
+        (record->born_host.is_v6 ? SYS_FLAG_BORN_HOST_V6 : 0U) |
+        (record->store_host.is_v6 ? SYS_FLAG_STORE_HOST_V6 : 0U);
+
+    write_be32(w, (uint32_t)record_size(record));
+    write_be32(w, RECORD_MAGIC);
+    write_be32(w, crc32_masked(record->body));
+    write_be32(w, record->queue_id);
+    write_be32(w, record->flag);
+    write_be64(w, record->stamp.queue_offset);
+    write_be64(w, record->stamp.commitlog_offset);
+    write_be32(w, sys_flag);
+    write_be64(w, (uint64_t)record->born_time_ms);
+    write_host(w, &record->born_host);
+    write_be64(w, (uint64_t)record->stamp.store_time_ms);
+    write_host(w, &record->store_host);
+    write_be32(w, record->reconsume_times);
+    write_be64(w, record->prepared_offset);
+    write_be32(w, (uint32_t)record->body.size);
+    write_slice(w, record->body);
+    write_u8(w, (uint8_t)record->topic.size);
+    write_slice(w, record->topic);
+    write_be16(w, (uint16_t)record->properties.size);
+    write_slice(w, record->properties);
+}
+
+void record_restamp(struct writer w, const struct record *parsed, struct stamp stamp)
+{
+    w = writer_at(w, QUEUE_OFFSET_AT);
+    write_be64(&w, stamp.queue_offset);
+    write_be64(&w, stamp.commitlog_offset);
+    w = writer_at(w, BORN_HOST_AT + address_size(&parsed->born_host) + 4);
+    write_be64(&w, (uint64_t)stamp.store_time_ms);
+}
+
+void message_id_write(struct writer *w, const struct host *store_host, uint64_t commitlog_offset)
+{
+    static const uint8_t digits[] = "0123456789ABCDEF";
+    uint8_t bytes[MESSAGE_ID_MAX / 2];
+    struct writer id = writer_over(bytes, sizeof bytes);
+    write_host(&id, store_host);
+    write_be64(&id, commitlog_offset);
+
+    uint8_t *hex = write_space(w, 2 * id.size);
+    for (size_t i = 0; i < id.size; i++) {
+        hex[2 * i] = digits[bytes[i] >> 4];
+        hex[2 * i + 1] = digits[bytes[i] & 0xF];
+    }
+}

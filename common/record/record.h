@@ -1,0 +1,103 @@
+/* record: one message as RocketMQ 4.9 stores it in the commit log and sends it to consumers.
+ *
+ *   size 4, magic 4, body CRC 4, queue id 4, flag 4, queue offset 8, commit log offset 8,
+ *   sys flag 4, born time 8, born host, store time 8, store host, reconsume times 4,
+ *   prepared transaction offset 8, 4 + body, 1 + topic, 2 + properties
+ *
+ * A host is 4 or 16 address bytes, as the sys flag says, and a port of 4. Only the body has a
+ * checksum. A log file ends with a blank: the space left in it (4) and RECORD_BLANK_MAGIC. */
+#pragma once
+
+#include "common/bytes/writer.h"
+
+#define RECORD_MAGIC       UINT32_C(0xDAA320A7)
+#define RECORD_MAGIC_V2    UINT32_C(0xDAA320AB) /* 5.x, for topics over 127 bytes. */
+#define RECORD_BLANK_MAGIC UINT32_C(0xCBD43194)
+
+enum {
+    RECORD_FIXED_SIZE = 91, /* With IPv4 hosts. */
+    RECORD_BLANK_SIZE = 8,
+    RECORD_MAGIC_AT = 4,
+    RECORD_TOPIC_MAX = 127,
+    RECORD_PROPERTIES_MAX = 32767,
+    MESSAGE_ID_MAX = 56,
+};
+
+enum sys_flag {
+    SYS_FLAG_COMPRESSED = 0x1,
+    SYS_FLAG_TRANSACTION_PREPARED = 0x4,
+    SYS_FLAG_TRANSACTION_COMMIT = 0x8,
+    SYS_FLAG_TRANSACTION_ROLLBACK = 0xC,
+    SYS_FLAG_TRANSACTION_MASK = 0xC,
+    SYS_FLAG_BORN_HOST_V6 = 0x10,
+    SYS_FLAG_STORE_HOST_V6 = 0x20,
+    SYS_FLAG_INNER_BATCH_MASK = 0xC0,
+    SYS_FLAG_CODEC_LZ4 = 0x100,
+    SYS_FLAG_CODEC_ZSTD = 0x200,
+    SYS_FLAG_CODEC_ZLIB = 0x300,
+    SYS_FLAG_CODEC_MASK = 0x700,
+};
+
+struct host {
+    uint8_t address[16]; /* IPv4 uses the first four. */
+    bool is_v6;
+    uint32_t port;
+};
+
+/* What storaged assigns when it appends a record. */
+struct stamp {
+    uint64_t commitlog_offset;
+    uint64_t queue_offset;
+    int64_t store_time_ms;
+};
+
+struct record {
+    uint32_t size;     /* Set by record_parse; record_write computes its own. */
+    uint32_t body_crc; /* Likewise. */
+    uint32_t queue_id;
+    uint32_t flag;
+    uint32_t sys_flag; /* record_write sets the two host bits from the hosts. */
+    uint32_t reconsume_times;
+    struct stamp stamp;
+    int64_t born_time_ms;
+    uint64_t prepared_offset;
+    struct host born_host;
+    struct host store_host;
+    struct slice body;
+    struct slice topic;
+    struct slice properties;
+};
+
+/* In the order they are looked for: from RECORD_BAD_OFFSET on, every field has been parsed. */
+enum record_flaw {
+    RECORD_SOUND,
+    RECORD_BAD_MAGIC,
+    RECORD_BAD_LENGTHS,
+    RECORD_BAD_OFFSET,
+    RECORD_BAD_TEXT, /* A NUL in the topic or properties, which is how a lost sector shows. */
+    RECORD_BAD_CRC,
+};
+
+const char *record_flaw_text(enum record_flaw flaw);
+
+/* Parses the record that `bytes` begins with, checking only its magic and lengths. */
+enum record_flaw record_parse(struct slice bytes, struct record *out);
+
+/* record_parse and every other check, for a record read from that place in the log. */
+enum record_flaw record_check(struct slice bytes, uint64_t commitlog_offset, struct record *out);
+
+size_t record_size(const struct record *record);
+void record_write(struct writer *w, const struct record *record);
+
+/* Overwrites the stamp of the encoded record that `w` covers; `parsed` is that record. */
+void record_restamp(struct writer w, const struct record *parsed, struct stamp stamp);
+
+/* Prepared and rolled-back transaction records have no consume queue entry. */
+static inline bool record_is_queued(const struct record *record)
+{
+    uint32_t transaction = record->sys_flag & SYS_FLAG_TRANSACTION_MASK;
+    return transaction == 0 || transaction == SYS_FLAG_TRANSACTION_COMMIT;
+}
+
+/* The offset message id: the store host and the log offset in upper-case hex. */
+void message_id_write(struct writer *w, const struct host *store_host, uint64_t commitlog_offset);
