@@ -1,0 +1,44 @@
+/* service: what a daemon and its supervisor expect of each other.
+ *
+ * The contract is systemd's, and `gantry run` offers the same one: named listening sockets
+ * (LISTEN_FDS), readiness, progress and the watchdog (NOTIFY_SOCKET), SIGTERM to stop. A daemon
+ * that exits is started again, unless its status is EXIT_PERMANENT. */
+#pragma once
+
+#include "common/config/settings.h"
+#include "proto/control.pb-c.h"
+
+/* A restart cannot mend what went wrong (EX_CONFIG). The cause has been logged. */
+enum {
+    EXIT_PERMANENT = 78
+};
+
+/* The names of the sockets that a supervisor passes. */
+#define SOCKET_LINK    "link"    /* storaged and flushd: where the neighbour connects. */
+#define SOCKET_MAIN    "main"    /* brokerd: listenPort. */
+#define SOCKET_FAST    "fast"    /* brokerd: listenPort - 2. */
+#define SOCKET_NAMESRV "namesrv" /* brokerd: the embedded name server, if it is on. */
+
+struct service {
+    struct settings settings;
+    Pb__Process process;   /* This process, for link_greet. */
+    const char *neighbour; /* The link address of storaged for brokerd, of flushd for storaged. */
+    int stop_fd;           /* Readable from the first SIGTERM or SIGINT on. Poll it, never read. */
+};
+
+/* Call first, before any thread starts. Handles the command line (-c, --help), names the log,
+ * loads the settings, raises the descriptor limit, blocks the stop signals and starts the
+ * watchdog. Exits on failure. */
+void service_open(struct service *service, const char *name, int argc, char **argv);
+void service_close(struct service *service);
+
+/* The listening socket passed under that name, or -1. Other processes share it: never shut it
+ * down, and expect it to be non-blocking. */
+int service_socket(const char *name);
+
+bool service_stop_requested(const struct service *service);
+
+void service_notify_ready(void);
+void service_notify_stopping(void);
+/* Reports long work during start-up or shutdown, and asks for more time. */
+void service_notify_progress(const char *format, ...) PRINTF_LIKE(1, 2);

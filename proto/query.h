@@ -1,0 +1,112 @@
+/* query: the entries of a lane's query and reply rings.
+ *
+ * storaged takes a lane's queries in order, so a read sees the commits before it, but may answer
+ * in any order. It forgets unanswered queries and all watches when its link ends: brokerd then
+ * asks again under new tickets, and ignores replies to tickets it no longer knows. A commit is
+ * consumed only after it is applied, so it survives in the ring.
+ *
+ * Under SYNC_FLUSH every answer shows only what is durable. */
+#pragma once
+
+#include "common/ring/ring.h"
+
+enum {
+    QUERY_TAG_HASHES_MAX = 1024,
+    QUERY_NAME_MAX = 32767,
+    REPLY_EXTENTS_MAX = 1024,
+};
+
+/* Each kind lists the fields it reads, then those of its reply. Every reply about a queue also
+ * has its min_offset and max_offset, both 0 if nothing was ever stored there. */
+enum query_kind {
+    /* topic, queue_id, offset, max_count, max_bytes, tag_hashes, QUERY_WATCH
+     * -> status, extents, value: where the next pull begins */
+    QUERY_PULL,
+    /* topic, queue_id */
+    QUERY_BOUNDS,
+    /* topic, queue_id, begin_ms -> value: the offset of the message nearest in store time; with
+     * QUERY_AT_OR_AFTER the first at or after it; with QUERY_AT_OR_BEFORE the last at or before */
+    QUERY_OFFSET_BY_TIME,
+    /* topic, queue_id -> value: the store time of the first message, or -1 */
+    QUERY_EARLIEST_TIME,
+    /* topic, queue_id, name: the group -> REPLY_OK and value: its offset; or REPLY_NOT_FOUND and
+     * value: 1 if the queue begins at 0 and is empty or its first message is recent, else 0 */
+    QUERY_CONSUMER_OFFSET,
+    /* topic, queue_id, name: the group, offset -> REPLY_OK, or no reply if the ticket is 0 */
+    QUERY_COMMIT_OFFSET,
+    /* offset: in the commit log -> one extent, or REPLY_NOT_FOUND */
+    QUERY_RECORD,
+    /* topic, name: the key, begin_ms, end_ms, max_count -> extents, perhaps none;
+     * value and max_offset: the store time and log offset of the last record indexed */
+    QUERY_KEY,
+    QUERY_KIND_COUNT,
+};
+
+enum query_flag {
+    /* If the pull reaches the end of the queue with nothing found, send one REPLY_QUEUE_GREW on
+     * this lane, after the answer, when there is more. */
+    QUERY_WATCH = 1,
+    QUERY_AT_OR_AFTER = 2,
+    QUERY_AT_OR_BEFORE = 4,
+};
+
+struct query {
+    uint64_t ticket;
+    enum query_kind kind;
+    uint32_t flags;
+    uint32_t queue_id;
+    uint32_t max_count;
+    uint32_t max_bytes; /* The first message goes out whatever its size. */
+    int64_t offset;
+    int64_t begin_ms;
+    int64_t end_ms;
+    struct slice topic;
+    struct slice name;
+    struct slice tag_hashes; /* Packed int32_t values; none matches every message. */
+};
+
+enum reply_status {
+    REPLY_OK,
+    REPLY_NOT_FOUND,
+    REPLY_FAILED,     /* text says why. */
+    REPLY_QUEUE_GREW, /* Answers no ticket: text is the topic, and value the queue id. */
+
+    /* A pull that found nothing, by the names of RocketMQ's GetMessageStatus. */
+    REPLY_NO_MESSAGE_IN_QUEUE,
+    REPLY_OFFSET_TOO_SMALL,
+    REPLY_OFFSET_OVERFLOW_ONE,
+    REPLY_OFFSET_OVERFLOW_BADLY,
+    REPLY_NO_MATCHED_MESSAGE,
+    REPLY_STATUS_COUNT,
+};
+
+/* Where a record should be. The reader of the log checks that it is. */
+struct extent {
+    uint64_t commitlog_offset;
+    uint64_t size;
+};
+
+struct reply {
+    uint64_t ticket;
+    enum reply_status status;
+    int64_t value;
+    int64_t min_offset;
+    int64_t max_offset;
+    struct slice extents; /* Packed; see reply_extent. */
+    struct slice text;
+};
+
+static inline size_t reply_extent_count(const struct reply *reply)
+{
+    return reply->extents.size / sizeof(struct extent);
+}
+
+struct extent reply_extent(const struct reply *reply, size_t index);
+
+/* Commit an entry without publishing it. False if the ring is too full. */
+MUST_USE bool query_put(struct ring *queries, const struct query *query);
+MUST_USE bool reply_put(struct ring *replies, const struct reply *reply);
+
+/* False if the entry is damaged. The slices borrow from it. */
+MUST_USE bool query_decode(struct slice entry, struct query *out);
+MUST_USE bool reply_decode(struct slice entry, struct reply *out);
