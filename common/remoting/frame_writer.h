@@ -1,0 +1,47 @@
+/* frame_writer: adds one frame, in either encoding, to the end of a buffer.
+ *
+ *     struct frame_writer w = frame_begin(&out, &head);
+ *     frame_add_number(&w, "offset", 7);
+ *     buffer_add(frame_begin_body(&w), body);
+ *     frame_end(&w);
+ *
+ * Fields and the body are optional. The caller keeps the frame within FRAME_SIZE_MAX. */
+#pragma once
+
+#include "common/remoting/frame.h"
+
+struct frame_writer {
+    struct buffer *out;
+    enum frame_encoding encoding;
+    size_t start;
+    size_t fields_start;
+    size_t body_start; /* 0 while the header is open. */
+};
+
+struct frame_writer frame_begin(struct buffer *out, const struct frame_head *head);
+
+/* The name must need no escaping in JSON. */
+void frame_add_field(struct frame_writer *w, struct slice name, struct slice value);
+
+static inline void frame_add_slice(struct frame_writer *w, const char *name, struct slice value)
+{
+    frame_add_field(w, slice_of_text(name), value);
+}
+
+static inline void frame_add_text(struct frame_writer *w, const char *name, const char *value)
+{
+    frame_add_slice(w, name, slice_of_text(value));
+}
+
+static inline void frame_add_number(struct frame_writer *w, const char *name, int64_t value)
+{
+    uint8_t digits[DECIMAL_MAX];
+    struct writer text = writer_over(digits, sizeof digits);
+    write_decimal(&text, value);
+    frame_add_slice(w, name, writer_slice(&text));
+}
+
+/* Closes the header, and returns the buffer for the body to be added to. */
+struct buffer *frame_begin_body(struct frame_writer *w);
+
+void frame_end(struct frame_writer *w);
