@@ -74,6 +74,15 @@ static inline void write_be64(struct writer *w, uint64_t value)
     write_bytes(w, &value, sizeof value);
 }
 
+static inline void write_utf8(struct writer *w, uint32_t code_point)
+{
+    static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
+    int following = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    write_u8(w, (uint8_t)(leads[following] | code_point >> (6 * following)));
+    while (following-- > 0)
+        write_u8(w, (uint8_t)(0x80 | (code_point >> (6 * following) & 0x3F)));
+}
+
 #define DECIMAL_MAX 20 /* "-9223372036854775808" */
 
 static inline void write_decimal(struct writer *w, int64_t value)

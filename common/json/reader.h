@@ -81,3 +81,13 @@ void json_fail(struct json_reader *r, const char *problem);
 /* Call after the outermost value. Gives ERROR_MALFORMED, with the position, for any error so far
  * and for anything but white space after the value. */
 MUST_USE bool json_finish(struct json_reader *r, struct error *err);
+
+/* For small objects whose fields are optional: each call reads the object from its start. A field
+ * that is missing, null or of another type gives the fallback, or an empty string or slice. */
+
+/* A reader at the field's value, or one that has failed. */
+struct json_reader json_find(struct slice object, const char *name);
+int64_t json_find_i64(struct slice object, const char *name, int64_t fallback);
+bool json_find_bool(struct slice object, const char *name, bool fallback);
+struct json_string json_find_string(struct slice object, const char *name);
+struct slice json_find_raw(struct slice object, const char *name);

@@ -3,6 +3,9 @@
 
 #include "common/bytes/buffer.h"
 
+#define JSON_ESCAPE_LETTERS  SLICE("\"\\/bfnrt")
+#define JSON_ESCAPE_MEANINGS SLICE("\"\\/\b\f\n\r\t")
+
 /* Only the reader makes these, so every escape in `raw` is well formed. */
 struct json_string {
     struct slice raw; /* Without the quotes. It is the value itself unless `escaped`. */
@@ -29,3 +32,11 @@ static inline bool json_string_is(struct json_string string, const char *text)
         return slice_is(string.raw, text);
     return json_string_equals(string, (struct json_string){.raw = slice_of_text(text)});
 }
+
+/* The most that json_quote writes for text of that size. */
+static inline size_t json_quoted_size_max(size_t size)
+{
+    return 2 + size * sizeof "u0001";
+}
+
+void json_quote(struct slice text, struct writer *w);

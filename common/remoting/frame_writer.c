@@ -1,8 +1,9 @@
 #include "common/remoting/frame_writer.h"
 
+#include "common/json/string.h"
+
 enum {
     HEAD_TEXT_MAX = 192, /* The JSON head, without its remark's text. */
-    ESCAPE_MAX = 6,      /* \u0001 */
 };
 
 /* A writer over room at the end of the buffer; `keep` then adds what was written. */
@@ -22,33 +23,6 @@ static void patch_be32(struct buffer *out, size_t position, size_t value)
     write_be32(&w, (uint32_t)value);
 }
 
-static bool needs_escape(uint8_t byte)
-{
-    return byte < ' ' || byte == '"' || byte == '\\';
-}
-
-static void write_quoted(struct writer *w, struct slice text)
-{
-    write_u8(w, '"');
-    size_t run_start = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (!needs_escape(byte))
-            continue;
-        write_slice(w, slice_part(text, run_start, i - run_start));
-        run_start = i + 1;
-        if (byte < ' ') {
-            write_slice(w, byte < 0x10 ? SLICE("\\u000") : SLICE("\\u001"));
-            write_u8(w, SLICE("0123456789ABCDEF").data[byte & 0xF]);
-        } else {
-            write_u8(w, '\\');
-            write_u8(w, byte);
-        }
-    }
-    write_slice(w, slice_from(text, run_start));
-    write_u8(w, '"');
-}
-
 static void write_json_head(struct writer *w, const struct frame_head *head)
 {
     write_slice(w, SLICE("{\"code\":"));
@@ -63,7 +37,7 @@ static void write_json_head(struct writer *w, const struct frame_head *head)
     write_decimal(w, head->version);
     if (head->remark.size > 0) {
         write_slice(w, SLICE(",\"remark\":"));
-        write_quoted(w, head->remark);
+        json_quote(head->remark, w);
     }
 }
 
@@ -82,7 +56,7 @@ static void write_binary_head(struct writer *w, const struct frame_head *head)
 struct frame_writer frame_begin(struct buffer *out, const struct frame_head *head)
 {
     size_t start = out->size;
-    struct writer w = room(out, HEAD_TEXT_MAX + ESCAPE_MAX * head->remark.size);
+    struct writer w = room(out, HEAD_TEXT_MAX + json_quoted_size_max(head->remark.size));
     write_space(&w, FRAME_PREFIX_SIZE);
     if (head->encoding == FRAME_JSON)
         write_json_head(&w, head);
@@ -97,7 +71,7 @@ void frame_add_field(struct frame_writer *w, struct slice name, struct slice val
 {
     ASSERT(w->body_start == 0);
     const struct slice opening = SLICE(",\"extFields\":{\"");
-    struct writer field = room(w->out, opening.size + name.size + ESCAPE_MAX * (value.size + 1));
+    struct writer field = room(w->out, opening.size + name.size + 2 + json_quoted_size_max(value.size));
     if (w->encoding == FRAME_JSON) {
         if (w->out->size == w->fields_start)
             write_slice(&field, opening);
@@ -105,7 +79,7 @@ void frame_add_field(struct frame_writer *w, struct slice name, struct slice val
             write_slice(&field, SLICE(",\""));
         write_slice(&field, name);
         write_slice(&field, SLICE("\":"));
-        write_quoted(&field, value);
+        json_quote(value, &field);
     } else {
         write_be16(&field, (uint16_t)name.size);
         write_slice(&field, name);

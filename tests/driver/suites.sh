@@ -1,0 +1,127 @@
+# suites: what `./dev test` and `./dev fuzz` build and run.
+# shellcheck shell=bash disable=SC2154 # ./dev sets root and the package lists.
+
+readonly suite_time_limit=20m
+readonly brief_fuzz_seconds=5
+
+# The tests that run again under ThreadSanitizer, as SUITE=FILTER.
+readonly threaded_tests=(
+    'common=@(ring|doorbell|link|thread)*/*'
+)
+
+criterion_suites() {
+    local suite
+    sed -nE 's/^gantry_test_suite\(([a-z_]+).*/\1/p' "$root/tests/CMakeLists.txt" |
+        while read -r suite; do
+            [[ ! -d $root/tests/$suite ]] || echo "$suite"
+        done
+}
+
+suite_names() {
+    criterion_suites
+    printf '%s\n' threads fuzz
+}
+
+fuzz_targets() {
+    configure_tree fuzz &&
+        ninja -C "$(tree_path fuzz)" -t targets all | sed -nE 's|^bin/fuzz_([a-z0-9_]+):.*|\1|p'
+}
+
+# Older sanitizer run-times crash at start-up under the address randomisation of newer kernels.
+# Containers may forbid turning it off.
+sanitized() {
+    local fixed_addresses=(setarch "$(uname -m)" --addr-no-randomize)
+    "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
+    "${fixed_addresses[@]}" "$@"
+}
+
+# run_criterion TREE SUITE FILTER
+run_criterion() {
+    local name=$2 status=0 tap=$results/tap
+    [[ $1 == address ]] || name="$2($1)"
+    say "testing $name"
+    : >"$tap"
+    sanitized timeout --foreground "$suite_time_limit" "$(tree_path "$1")/bin/test_$2" \
+        --jobs "$(nproc)" --tap="$tap" ${3:+--filter "$3"} || status=$?
+    from_tap "$name" "$3" <"$tap" | record_run "$name" "$status"
+}
+
+# build_for SUITE TREE [TARGET...]
+build_for() {
+    build_tree "${@:2}" && return
+    record failed "$1: the $2 tree does not build"
+    return 1
+}
+
+test_criterion() {
+    build_for "$1" address "test_$1" || return 0
+    run_criterion address "$1" "$2"
+}
+
+test_threads() {
+    local entry
+    for entry in "${threaded_tests[@]}"; do
+        build_for threads thread "test_${entry%%=*}" || return 0
+        run_criterion thread "${entry%%=*}" "${entry#*=}"
+    done
+}
+
+# What a fuzzer learns stays in build/fuzz/corpus, and an input that fails in build/fuzz/findings.
+# run_fuzzer TARGET SECONDS
+run_fuzzer() {
+    local tree seeds=() status=0
+    tree=$(tree_path fuzz)
+    mkdir -p "$tree/corpus/$1" "$tree/findings"
+    [[ ! -d $root/tests/fuzz/seeds/$1 ]] || seeds=("$root/tests/fuzz/seeds/$1")
+    say "fuzzing $1 for $2 s"
+    sanitized "$tree/bin/fuzz_$1" -max_total_time="$2" -timeout=25 \
+        -artifact_prefix="$tree/findings/$1-" "$tree/corpus/$1" "${seeds[@]}" \
+        &>"$results/fuzz.log" || status=$?
+    if ((status == 0)); then
+        tail -n 1 "$results/fuzz.log"
+        record_run "fuzz $1" 0 <<<"passed fuzz $1"
+    else
+        tail -n 40 "$results/fuzz.log"
+        record_run "fuzz $1" "$status" <<<"failed fuzz $1"
+    fi
+}
+
+# test_fuzz [TARGET [SECONDS]]
+test_fuzz() {
+    local targets target
+    mapfile -t targets < <(fuzz_targets)
+    if [[ -n $1 ]]; then
+        [[ " ${targets[*]} " == *" $1 "* ]] || misuse "the fuzz targets are: ${targets[*]}"
+        targets=("$1")
+    fi
+    ((${#targets[@]} > 0)) || record failed "fuzz: no targets"
+    build_for fuzz fuzz "${targets[@]/#/fuzz_}" || return 0
+    for target in "${targets[@]}"; do
+        run_fuzzer "$target" "${2:-$brief_fuzz_seconds}"
+    done
+}
+
+command_test() {
+    local suites suite
+    mapfile -t suites < <(suite_names)
+    (($# <= 2)) || misuse "test takes a suite and one filter; quote a filter that holds a *"
+    if (($# > 0)); then
+        [[ " ${suites[*]} " == *" $1 "* ]] || misuse "the suites are: ${suites[*]}"
+        suites=("$1")
+    fi
+    results_open
+    for suite in "${suites[@]}"; do
+        case $suite in
+        threads | fuzz | java | go) "test_$suite" "${2:-}" ;;
+        *) test_criterion "$suite" "${2:-}" ;;
+        esac
+    done
+    results_close
+}
+
+command_fuzz() {
+    [[ $# -le 2 && ${2:-60} =~ ^[1-9][0-9]*$ ]] || misuse "fuzz takes a target and whole seconds"
+    results_open
+    test_fuzz "${1:-}" "${2:-60}"
+    results_close
+}
