@@ -1,0 +1,158 @@
+#include "common/config/keys.h"
+
+#include "common/config/delay_levels.h"
+#include "common/config/text_values.h"
+#include "common/memory/memory.h"
+
+static const char *const FLUSH_DISK_TYPES[] = {"ASYNC_FLUSH", "SYNC_FLUSH", NULL};
+static const char *const FLUSH_ENGINES[] = {"AUTO", "IO_URING", "THREADS", NULL};
+
+#define FIELD(name, kind_) .field = offsetof(struct settings, name), .kind = (kind_)
+#define NUMBER(name, value, low, high)                                                             \
+    FIELD(name, KEY_NUMBER), .fallback = #value, .min = (low), .max = (high)
+#define FLAG(name, value)        FIELD(name, KEY_FLAG), .fallback = #value
+#define CHOICE(name, value, all) FIELD(name, KEY_CHOICE), .fallback = (value), .choices = (all)
+#define TEXT(name, value, check) FIELD(name, KEY_TEXT), .fallback = (value), .normalize = (check)
+#define IMPORTANT                .important = true
+#define DOC(text)                .description = (text)
+
+const struct key KEYS[] = {
+    {"brokerClusterName", TEXT(broker_cluster_name, "DefaultCluster", normalize_name), IMPORTANT,
+     DOC("The cluster that the broker belongs to.")},
+    {"brokerName", TEXT(broker_name, "", normalize_name), IMPORTANT,
+     DOC("The broker's name in routes. Unset: the host name.")},
+    {"brokerId", NUMBER(broker_id, 0, 0, 0), IMPORTANT, DOC("Gantry runs as a master.")},
+    {"brokerIP1", TEXT(broker_ip1, "", normalize_host), IMPORTANT,
+     DOC("The address or name that clients are given. It is never bound, so it may be a NAT's. "
+         "Unset: `bindAddress`, or for all interfaces the one with the default route.")},
+    {"regionId", TEXT(region_id, "DefaultRegion", normalize_name),
+     DOC("Returned to producers, for message traces.")},
+
+    {"bindAddress", TEXT(bind_address, "0.0.0.0", normalize_ip), IMPORTANT,
+     DOC("The address to listen on. The default is every interface, over IPv4 and IPv6; without "
+         "a settings file it is `127.0.0.1`.")},
+    {"listenPort", NUMBER(listen_port, 10911, FAST_PORT_DISTANCE + 1, UINT16_MAX), IMPORTANT,
+     DOC("The broker's port. The fast port is two below it.")},
+    {"namesrvAddr", TEXT(namesrv_addr, "", normalize_address_list), IMPORTANT,
+     DOC("Name servers to register with, separated by `;`. Unset: the embedded one runs.")},
+    {"namesrvListenPort", NUMBER(namesrv_listen_port, 9876, 1, UINT16_MAX),
+     DOC("The embedded name server's port.")},
+    {"networkThreads", NUMBER(network_threads, 0, 0, 64),
+     DOC("Network threads in `brokerd`. 0: half the cores, from 1 to 8.")},
+    {"connectionMemoryLimit", NUMBER(connection_memory_limit, 67108864, 1048576, INT64_MAX),
+     DOC("Bytes of unsent responses at which a connection is no longer read.")},
+    {"serverChannelMaxIdleTimeSeconds",
+     NUMBER(server_channel_max_idle_time_seconds, 120, 0, INT32_MAX),
+     DOC("A connection silent for this long is closed. 0: never.")},
+    {"channelExpiredTimeout", NUMBER(channel_expired_timeout_ms, 120000, 1, INT32_MAX),
+     DOC("Milliseconds without a heartbeat after which a client leaves its group.")},
+    {"storeOutageTimeout", NUMBER(store_outage_timeout_ms, 10000, 1, INT32_MAX),
+     DOC("Milliseconds that a request waits for `storaged` to come back before it is refused.")},
+
+    {"brokerPermission", NUMBER(broker_permission, 6, 0, 7),
+     DOC("4 allows reads, 2 allows writes, 6 allows both.")},
+    {"autoCreateTopicEnable", FLAG(auto_create_topic_enable, true), IMPORTANT,
+     DOC("A send creates its topic.")},
+    {"autoCreateSubscriptionGroup", FLAG(auto_create_subscription_group, true), IMPORTANT,
+     DOC("A consumer creates its group.")},
+    {"defaultTopicQueueNums", NUMBER(default_topic_queue_nums, 8, 1, 65536),
+     DOC("The most queues that a topic created by a send gets.")},
+    {"clusterTopicEnable", FLAG(cluster_topic_enable, true),
+     DOC("The topic named after the cluster can be read and written.")},
+    {"brokerTopicEnable", FLAG(broker_topic_enable, true),
+     DOC("The topic named after the broker can be read and written.")},
+    {"traceTopicEnable", FLAG(trace_topic_enable, false), IMPORTANT,
+     DOC("Offers the topic for message traces.")},
+    {"msgTraceTopicName", TEXT(msg_trace_topic_name, "RMQ_SYS_TRACE_TOPIC", normalize_name),
+     IMPORTANT, DOC("That topic's name.")},
+    {"traceOn", FLAG(trace_on, true), DOC("Tells producers that they may trace.")},
+    {"longPollingEnable", FLAG(long_polling_enable, true),
+     DOC("Holds an empty pull for as long as the client asks.")},
+    {"shortPollingTimeMills", NUMBER(short_polling_time_mills, 1000, 0, INT32_MAX),
+     DOC("Milliseconds to hold it otherwise.")},
+    {"notifyConsumerIdsChangedEnable", FLAG(notify_consumer_ids_changed_enable, true),
+     DOC("Tells a group's members to rebalance when one joins or leaves.")},
+    {"slaveReadEnable", FLAG(slave_read_enable, false),
+     DOC("Lets a pull's answer suggest the broker id from the group's settings.")},
+    {"rejectTransactionMessage", FLAG(reject_transaction_message, false), IMPORTANT,
+     DOC("Refuses transactional sends as forbidden.")},
+    {"maxMessageSize", NUMBER(max_message_size, 4194304, 1, 268435456),
+     DOC("The largest body, in bytes.")},
+    {"messageDelayLevel",
+     TEXT(message_delay_level, "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h",
+          normalize_delay_levels),
+     DOC("The delay of each level, in `s`, `m`, `h` or `d`.")},
+
+    {"storePathRootDir", TEXT(store_path_root_dir, "", normalize_path), IMPORTANT,
+     DOC("The store. Unset: `~/store`.")},
+    {"storePathCommitLog", TEXT(store_path_commit_log, "", normalize_path_list), IMPORTANT,
+     DOC("The commit log's folders, separated by commas. Unset: `commitlog` in the store.")},
+    {"mappedFileSizeCommitLog", NUMBER(mapped_file_size_commit_log, 1073741824, 4096, INT32_MAX),
+     DOC("Bytes in a commit-log file. The size of existing files wins.")},
+    {"mappedFileSizeConsumeQueue",
+     NUMBER(mapped_file_size_consume_queue, 6000000, 1, INT32_MAX - 7),
+     DOC("Bytes in a consume-queue file, rounded up to 20. The size of existing files wins.")},
+    {"checkCRCOnRecover", FLAG(check_crc_on_recover, true),
+     DOC("Checks body checksums in the flushed part of the log when recovery reads it. The "
+         "unflushed part is always checked.")},
+
+    {"flushDiskType", CHOICE(flush_disk_type, "ASYNC_FLUSH", FLUSH_DISK_TYPES), IMPORTANT,
+     DOC("Whether a send is answered once written, or once synced.")},
+    {"flushEngine", CHOICE(flush_engine, "AUTO", FLUSH_ENGINES),
+     DOC("How `flushd` syncs. `AUTO`: io_uring where the kernel allows it, else threads.")},
+    {"flushIntervalCommitLog", NUMBER(flush_interval_commit_log_ms, 500, 1, INT32_MAX),
+     DOC("The most milliseconds between a write and the start of its sync.")},
+    {"flushIntervalConsumeQueue", NUMBER(flush_interval_consume_queue_ms, 1000, 1, INT32_MAX),
+     DOC("Milliseconds between writes of the consume queues.")},
+    {"flushConsumerOffsetInterval", NUMBER(flush_consumer_offset_interval_ms, 5000, 1, INT32_MAX),
+     DOC("Milliseconds between saves of `consumerOffset.json`.")},
+    {"syncFlushTimeout", NUMBER(sync_flush_timeout_ms, 5000, 1, INT32_MAX),
+     DOC("Milliseconds that a send waits for its sync before `FLUSH_DISK_TIMEOUT`.")},
+
+    {"accessMessageInMemoryMaxRatio", NUMBER(access_message_in_memory_max_ratio, 40, 0, 100),
+     DOC("The newest part of the log that counts as in memory, in percent of RAM.")},
+    {"maxTransferBytesOnMessageInMemory",
+     NUMBER(max_transfer_bytes_on_message_in_memory, 262144, 1, INT32_MAX),
+     DOC("The most bytes in a pull from that part. One message always fits.")},
+    {"maxTransferCountOnMessageInMemory",
+     NUMBER(max_transfer_count_on_message_in_memory, 32, 1, INT32_MAX),
+     DOC("The most messages in such a pull.")},
+    {"maxTransferBytesOnMessageInDisk",
+     NUMBER(max_transfer_bytes_on_message_in_disk, 65536, 1, INT32_MAX),
+     DOC("The most bytes in a pull from the older part.")},
+    {"maxTransferCountOnMessageInDisk",
+     NUMBER(max_transfer_count_on_message_in_disk, 8, 1, INT32_MAX),
+     DOC("The most messages in such a pull.")},
+
+    {"messageIndexEnable", FLAG(message_index_enable, true), DOC("Keeps the index by key.")},
+    {"messageIndexSafe", FLAG(message_index_safe, false),
+     DOC("Recovery of a Java store also starts before the index's checkpoint.")},
+    {"maxHashSlotNum", NUMBER(max_hash_slot_num, 5000000, 1, 100000000),
+     DOC("Hash slots in an index file.")},
+    {"maxIndexNum", NUMBER(max_index_num, 20000000, 2, 100000000),
+     DOC("Entries in an index file.")},
+    {"maxMsgsNumBatch", NUMBER(max_msgs_num_batch, 64, 1, INT32_MAX),
+     DOC("The most messages that a query by key returns.")},
+    {"defaultQueryMaxNum", NUMBER(default_query_max_num, 32, 1, INT32_MAX),
+     DOC("The most that a query by unique key returns.")},
+};
+
+const size_t KEY_COUNT = COUNT_OF(KEYS);
+
+const struct key *key_find(const char *name)
+{
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        if (strcmp(KEYS[i].name, name) == 0)
+            return &KEYS[i];
+    return NULL;
+}
+
+const char *flush_disk_type_name(enum flush_disk_type type)
+{
+    return FLUSH_DISK_TYPES[type];
+}
+
+const char *flush_engine_name(enum flush_engine engine)
+{
+    return FLUSH_ENGINES[engine];
+}

@@ -1,0 +1,234 @@
+#include "common/config/properties_file.h"
+
+#include <ctype.h>
+
+enum {
+    UTF8_MAX = 4
+};
+
+static void add_code_point(struct buffer *out, uint32_t code_point)
+{
+    struct writer w = writer_over(buffer_reserve(out, UTF8_MAX), UTF8_MAX);
+    write_utf8(&w, code_point);
+    out->size += w.size;
+}
+
+/* Joins UTF-16 code units into code points. Half a surrogate pair becomes U+FFFD. */
+struct utf16 {
+    uint32_t high_surrogate;
+};
+
+static void utf16_finish(struct utf16 *state, struct buffer *out)
+{
+    if (state->high_surrogate)
+        add_code_point(out, 0xFFFD);
+    state->high_surrogate = 0;
+}
+
+static void utf16_add(struct utf16 *state, uint32_t unit, struct buffer *out)
+{
+    bool is_low = unit >= 0xDC00 && unit <= 0xDFFF;
+    if (is_low && state->high_surrogate) {
+        add_code_point(out, 0x10000 + ((state->high_surrogate - 0xD800) << 10) + (unit - 0xDC00));
+        state->high_surrogate = 0;
+        return;
+    }
+    utf16_finish(state, out);
+    if (unit >= 0xD800 && unit <= 0xDBFF)
+        state->high_surrogate = unit;
+    else
+        add_code_point(out, is_low ? 0xFFFD : unit);
+}
+
+static void transcode_to_utf8(struct slice bytes, struct buffer *out)
+{
+    bool little_endian = slice_starts_with(bytes, SLICE("\xFF\xFE"));
+    if (!little_endian && !slice_starts_with(bytes, SLICE("\xFE\xFF"))) {
+        buffer_add(out, bytes);
+        return;
+    }
+    struct utf16 state = {0};
+    for (size_t i = 2; i + 1 < bytes.size; i += 2) {
+        uint32_t first = bytes.data[i];
+        uint32_t second = bytes.data[i + 1];
+        utf16_add(&state, little_endian ? second << 8 | first : first << 8 | second, out);
+    }
+    utf16_finish(&state, out);
+}
+
+/* The width of the padding that `text` starts with. Text pasted from a web page or typed with a
+ * Chinese input method has spaces outside ASCII, and joined files have marks in the middle. */
+static size_t padding_at(struct slice text)
+{
+    static const char *const paddings[] = {" ",        "\t",           "\f",
+                                           "\xC2\xA0", "\xE3\x80\x80", "\xEF\xBB\xBF"};
+    for (size_t i = 0; i < COUNT_OF(paddings); i++)
+        if (slice_starts_with(text, slice_of_text(paddings[i])))
+            return strlen(paddings[i]);
+    return 0;
+}
+
+static struct slice skip_padding(struct slice text)
+{
+    for (size_t width = padding_at(text); width > 0; width = padding_at(text))
+        text = slice_from(text, width);
+    return text;
+}
+
+static struct slice strip_padding(struct slice text)
+{
+    text = skip_padding(text);
+    size_t end = 0;
+    for (size_t i = 0; i < text.size;) {
+        size_t width = padding_at(slice_from(text, i));
+        i += width ? width : 1;
+        if (!width)
+            end = i;
+    }
+    return slice_part(text, 0, end);
+}
+
+struct lines {
+    struct slice rest;
+    size_t number;
+};
+
+/* Lines end in LF, CR or both. */
+static struct slice next_line(struct lines *lines)
+{
+    size_t size = 0;
+    while (size < lines->rest.size && lines->rest.data[size] != '\n' &&
+           lines->rest.data[size] != '\r')
+        size++;
+    struct slice line = slice_part(lines->rest, 0, size);
+    struct slice after = slice_from(lines->rest, size);
+    lines->rest = slice_from(after, slice_starts_with(after, SLICE("\r\n")) ? 2 : MIN(after.size, 1));
+    lines->number++;
+    return skip_padding(line);
+}
+
+static bool is_continued(struct slice line)
+{
+    size_t backslashes = 0;
+    while (backslashes < line.size && line.data[line.size - 1 - backslashes] == '\\')
+        backslashes++;
+    return backslashes % 2 == 1;
+}
+
+static void join_continued(struct slice line, struct lines *lines, struct buffer *out)
+{
+    for (; is_continued(line); line = next_line(lines))
+        buffer_add(out, slice_part(line, 0, line.size - 1));
+    buffer_add(out, line);
+}
+
+static bool parse_code_unit(struct slice text, uint32_t *out)
+{
+    char digits[5] = {0};
+    for (size_t i = 0; i < 4; i++) {
+        if (i >= text.size || !isxdigit(text.data[i]))
+            return false;
+        digits[i] = (char)text.data[i];
+    }
+    *out = (uint32_t)strtoul(digits, NULL, 16);
+    return true;
+}
+
+static uint8_t escaped_byte(uint8_t letter)
+{
+    static const uint8_t controls[] = {['t'] = '\t', ['n'] = '\n', ['r'] = '\r', ['f'] = '\f'};
+    return letter < sizeof controls && controls[letter] ? controls[letter] : letter;
+}
+
+static bool unescape(struct slice text, char **out, struct error *err)
+{
+    AUTO_BUFFER struct buffer plain = {0};
+    struct utf16 state = {0};
+    for (size_t i = 0; i < text.size; i++) {
+        bool is_escape = text.data[i] == '\\' && i + 1 < text.size;
+        if (is_escape)
+            i++;
+        if (is_escape && text.data[i] == 'u') {
+            uint32_t unit = 0;
+            if (!parse_code_unit(slice_from(text, i + 1), &unit)) {
+                error_set(err, ERROR_MALFORMED, "\\u is not followed by four hex digits");
+                return error_remedy(err, "Write a backslash as \\\\.");
+            }
+            utf16_add(&state, unit, &plain);
+            i += 4;
+            continue;
+        }
+        utf16_finish(&state, &plain);
+        buffer_add_u8(&plain, is_escape ? escaped_byte(text.data[i]) : text.data[i]);
+    }
+    utf16_finish(&state, &plain);
+    if (slice_contains(buffer_slice(&plain), '\0')) {
+        error_set(err, ERROR_MALFORMED, "the line holds a NUL byte");
+        return error_remedy(err, "Save the file as UTF-8 text.");
+    }
+    *out = slice_copy(slice_trim(strip_padding(buffer_slice(&plain))));
+    return true;
+}
+
+static bool is_separator(uint8_t byte)
+{
+    return byte == '=' || byte == ':';
+}
+
+static bool parse_assignment(struct slice line, struct assignment *out, struct error *err)
+{
+    size_t key_size = 0;
+    while (key_size < line.size && !is_separator(line.data[key_size]) &&
+           !padding_at(slice_from(line, key_size)))
+        key_size += line.data[key_size] == '\\' && key_size + 1 < line.size ? 2 : 1;
+
+    struct slice value = skip_padding(slice_from(line, key_size));
+    if (value.size > 0 && is_separator(value.data[0]))
+        value = slice_from(value, 1);
+    return unescape(slice_part(line, 0, key_size), &out->key, err) &&
+           unescape(value, &out->value, err);
+}
+
+bool properties_file_parse(struct slice bytes, const char *origin, struct properties_file *out,
+                           struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    transcode_to_utf8(bytes, &text);
+
+    struct lines lines = {.rest = buffer_slice(&text)};
+    while (lines.rest.size > 0) {
+        struct slice line = next_line(&lines);
+        if (line.size == 0 || line.data[0] == '#' || line.data[0] == '!')
+            continue;
+        VECTOR_PUSH(&out->assignments, (struct assignment){.line = lines.number});
+        struct assignment *assignment = &VECTOR_LAST(&out->assignments);
+        AUTO_BUFFER struct buffer joined = {0};
+        join_continued(line, &lines, &joined);
+        if (!parse_assignment(buffer_slice(&joined), assignment, err))
+            return error_wrap(err, "%s:%zu", origin, assignment->line);
+    }
+    return true;
+}
+
+void properties_file_free(struct properties_file *file)
+{
+    VECTOR_EACH(assignment, &file->assignments) {
+        free(assignment->key);
+        free(assignment->value);
+    }
+    VECTOR_FREE(&file->assignments);
+}
+
+void properties_file_print(struct buffer *out, const char *key, const char *value)
+{
+    buffer_printf(out, "%s=", key);
+    for (const uint8_t *byte = (const uint8_t *)value; *byte; byte++) {
+        if (*byte == '\\')
+            buffer_add_text(out, "\\\\");
+        else if (*byte < ' ')
+            buffer_printf(out, "\\u%04X", *byte);
+        else
+            buffer_add_u8(out, *byte);
+    }
+    buffer_add_u8(out, '\n');
+}

@@ -1,0 +1,27 @@
+/* properties_file: the syntax of broker.conf, which is that of a Java properties file.
+ *
+ * Editors leave byte-order marks, UTF-16, CRLF and padding; all of these read as the clean file
+ * would. Comments may hold any bytes. */
+#pragma once
+
+#include "common/bytes/buffer.h"
+#include "common/error/error.h"
+#include "common/memory/vector.h"
+
+struct assignment {
+    char *key;
+    char *value; /* Trimmed. */
+    size_t line; /* Where it starts, counting from 1. */
+};
+
+struct properties_file {
+    VECTOR(struct assignment) assignments; /* In the file's order, duplicates included. */
+};
+
+/* `origin` names the file in errors. Free `out` whatever the result. */
+MUST_USE bool properties_file_parse(struct slice bytes, const char *origin,
+                                    struct properties_file *out, struct error *err);
+void properties_file_free(struct properties_file *file);
+
+/* Appends one line that parses back to this key and value. */
+void properties_file_print(struct buffer *out, const char *key, const char *value);

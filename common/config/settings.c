@@ -1,0 +1,224 @@
+#include "common/config/settings.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+
+#include "common/config/other_keys.h"
+#include "common/config/properties_file.h"
+#include "common/config/values.h"
+#include "common/file/file.h"
+#include "common/log/log.h"
+#include "common/net/local_address.h"
+
+enum {
+    SETTINGS_FILE_MAX = 4 * MIB,
+    QUEUE_ENTRY_BYTES = 20,
+    AUTOMATIC_NETWORK_THREADS_MAX = 8,
+};
+
+struct source {
+    const char *origin;
+    const struct settings_options *options;
+    struct buffer inert; /* The names of the keys without effect, for one note. */
+};
+
+static void report(const struct source *source, bool is_warning, const char *line)
+{
+    if (source->options->report)
+        source->options->report(source->options->report_context, is_warning, line);
+    else
+        log_line(is_warning ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "%s", line);
+}
+
+static void warn_unknown(const struct source *source, const struct assignment *assignment)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_printf(&line, "%s:%zu: unknown key %s has no effect", source->origin, assignment->line,
+                  ESCAPED(slice_of_text(assignment->key)));
+    AUTO_FREE char *nearest = key_nearest(assignment->key);
+    if (nearest)
+        buffer_printf(&line, "; did you mean %s?", nearest);
+    report(source, true, buffer_text(&line));
+}
+
+static bool check_switched_off(const struct refused_key *key, const char *value, struct error *err)
+{
+    if (!value[0] || slice_is_ignoring_case(slice_of_text(value), key->accepted))
+        return true;
+    error_set(err, ERROR_UNSUPPORTED, "Gantry does not have %s", key->feature);
+    return error_remedy(err, "Remove the line or set %s=%s, if this broker can do without.",
+                        key->name, key->accepted);
+}
+
+static bool apply(struct settings *settings, const struct assignment *assignment,
+                  struct source *source, struct error *err)
+{
+    const struct key *key = key_find(assignment->key);
+    if (key)
+        return value_set(settings, key, assignment->value, err);
+    const struct refused_key *refused = refused_key_find(assignment->key);
+    if (refused)
+        return check_switched_off(refused, assignment->value, err);
+    if (key_is_inert(assignment->key))
+        buffer_printf(&source->inert, "%s%s (line %zu)", source->inert.size ? ", " : "",
+                      assignment->key, assignment->line);
+    else
+        warn_unknown(source, assignment);
+    return true;
+}
+
+/* As in Java, the last assignment of a key wins. */
+static bool is_overridden(const struct properties_file *file, const struct assignment *assignment,
+                          const struct source *source)
+{
+    const struct assignment *last = &VECTOR_LAST(&file->assignments);
+    while (strcmp(last->key, assignment->key) != 0)
+        last--;
+    if (last != assignment && strcmp(last->value, assignment->value) != 0) {
+        AUTO_FREE char *line =
+            text_format("%s:%zu: %s has no effect here, because line %zu sets it again",
+                        source->origin, assignment->line, ESCAPED(slice_of_text(last->key)), last->line);
+        report(source, true, line);
+    }
+    return last != assignment;
+}
+
+static bool apply_file(struct settings *settings, struct slice text, struct source *source,
+                       struct error *err)
+{
+    __attribute__((cleanup(properties_file_free))) struct properties_file file = {0};
+    if (!properties_file_parse(text, source->origin, &file, err))
+        return false;
+    VECTOR_EACH(assignment, &file.assignments) {
+        if (!is_overridden(&file, assignment, source) && !apply(settings, assignment, source, err))
+            return error_wrap(err, "%s:%zu: %s=%s", source->origin, assignment->line,
+                              assignment->key, ESCAPED(slice_of_text(assignment->value)));
+    }
+    if (source->inert.size > 0) {
+        AUTO_FREE char *line = text_format("%s: RocketMQ keys that have no effect on Gantry: %s",
+                                           source->origin, buffer_text(&source->inert));
+        report(source, false, line);
+    }
+    return true;
+}
+
+static bool set(struct settings *settings, const char *name, const char *value, struct error *err)
+{
+    return value_set(settings, key_find(name), value, err) ||
+           error_wrap(err, "%s=%s", name, ESCAPED(slice_of_text(value)));
+}
+
+static bool apply_options(struct settings *settings, const struct settings_options *options,
+                          struct error *err)
+{
+    if (options->namesrv_addr)
+        return set(settings, "namesrvAddr", options->namesrv_addr, err) || error_wrap(err, "-n");
+    if (options->namesrv_addr_default && !settings->namesrv_addr[0])
+        return set(settings, "namesrvAddr", options->namesrv_addr_default, err) ||
+               error_wrap(err, "NAMESRV_ADDR");
+    return true;
+}
+
+static int64_t automatic_network_threads(void)
+{
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return MAX(1, MIN(count / 2, AUTOMATIC_NETWORK_THREADS_MAX));
+}
+
+static bool choose_broker_ip(struct settings *settings, struct error *err)
+{
+    if (settings->broker_ip1[0]) {
+        settings->broker_ip1_interface = text_copy("");
+        return true;
+    }
+    struct host bound;
+    if (!host_from_ip(settings->bind_address, 0, &bound))
+        UNREACHABLE();
+    struct local_address local = local_address_for(&bound);
+    settings->broker_ip1_interface = text_copy(local.interface[0] ? local.interface : "bindAddress");
+    return set(settings, "brokerIP1", host_format_ip(&local.host).text, err);
+}
+
+static bool fill_from_machine(struct settings *settings, struct error *err)
+{
+    char host_name[HOST_NAME_MAX + 1] = "";
+    if (gethostname(host_name, sizeof host_name) != 0 || !host_name[0])
+        strcpy(host_name, "DEFAULT_BROKER");
+    if (!settings->broker_name[0] && !set(settings, "brokerName", host_name, err))
+        return false;
+    if (!settings->store_path_root_dir[0] && !set(settings, "storePathRootDir", "~/store", err))
+        return false;
+    if (!settings->store_path_commit_log[0]) {
+        if (strchr(settings->store_path_root_dir, ','))
+            return error_set(err, ERROR_INVALID, "storePathRootDir is one folder, without commas");
+        free(settings->store_path_commit_log);
+        settings->store_path_commit_log = text_format("%s/commitlog", settings->store_path_root_dir);
+    }
+    if (settings->network_threads == 0)
+        settings->network_threads = automatic_network_threads();
+    settings->mapped_file_size_consume_queue =
+        roundup(settings->mapped_file_size_consume_queue, QUEUE_ENTRY_BYTES);
+    return choose_broker_ip(settings, err);
+}
+
+static bool check_ports(const struct settings *settings, const char *origin, struct error *err)
+{
+    int64_t port = settings->namesrv_listen_port;
+    if (settings->namesrv_addr[0] ||
+        (port != settings->listen_port && port != settings->listen_port - FAST_PORT_DISTANCE))
+        return true;
+    error_set(err, ERROR_INVALID, "%s: the broker and the embedded name server both want port %" PRId64,
+              origin, port);
+    return error_remedy(err, "Change listenPort or namesrvListenPort. The broker also takes listenPort - 2.");
+}
+
+bool settings_parse(struct settings *settings, struct slice text, const char *origin,
+                    const struct settings_options *options, struct error *err)
+{
+    static const struct settings_options no_options;
+    struct source source = {.origin = origin, .options = options ? options : &no_options};
+    *settings = (struct settings){0};
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        if (!value_set(settings, &KEYS[i], KEYS[i].fallback, err))
+            UNREACHABLE();
+
+    bool ok = apply_file(settings, text, &source, err) &&
+              apply_options(settings, source.options, err) && fill_from_machine(settings, err) &&
+              check_ports(settings, origin, err);
+    buffer_free(&source.inert);
+    if (!ok)
+        settings_free(settings);
+    return ok;
+}
+
+bool settings_load(struct settings *settings, const char *path,
+                   const struct settings_options *options, struct error *err)
+{
+    if (!path)
+        return settings_parse(settings, SLICE("bindAddress=127.0.0.1"), "defaults", options, err);
+    AUTO_BUFFER struct buffer text = {0};
+    if (!file_read_all(path, SETTINGS_FILE_MAX, &text, err))
+        return error_remedy(err, "Give -c a settings file that this user can read.");
+    return settings_parse(settings, buffer_slice(&text), path, options, err);
+}
+
+void settings_free(struct settings *settings)
+{
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        value_free(settings, &KEYS[i]);
+    free(TAKE(settings->broker_ip1_interface));
+}
+
+void settings_print(const struct settings *settings, enum settings_selection selection,
+                    struct buffer *out)
+{
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        if (selection == SETTINGS_IMPORTANT && !KEYS[i].important)
+            continue;
+        AUTO_BUFFER struct buffer value = {0};
+        value_print(settings, &KEYS[i], &value);
+        properties_file_print(out, KEYS[i].name, buffer_text(&value));
+    }
+}

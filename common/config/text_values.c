@@ -1,0 +1,122 @@
+#include "common/config/text_values.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "common/net/address.h"
+
+/* Java takes quotes and a trailing comment as part of the value, which is never what was meant. */
+static bool check_bare(struct slice text, struct error *err)
+{
+    if (text.size > 0 && (text.data[0] == '"' || text.data[0] == '\''))
+        return error_set(err, ERROR_INVALID, "write the value without quotes");
+    if (slice_find(text, SLICE(" #")) < text.size || slice_find(text, SLICE("\t#")) < text.size)
+        return error_set(err, ERROR_INVALID, "a comment needs a line of its own");
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ')
+            return error_set(err, ERROR_INVALID,
+                             "it holds a control character; write a backslash as \\\\");
+    return true;
+}
+
+bool normalize_name(struct slice text, struct buffer *out, struct error *err)
+{
+    if (text.size > TOPIC_MAX)
+        return error_set(err, ERROR_INVALID, "expected at most %d bytes", TOPIC_MAX);
+    buffer_add(out, text);
+    return check_bare(text, err);
+}
+
+bool normalize_host(struct slice text, struct buffer *out, struct error *err)
+{
+    struct address address = {0};
+    if (!check_bare(text, err) || !address_parse_host(text, &address, err))
+        return false;
+    buffer_add_text(out, address.host);
+    return true;
+}
+
+bool normalize_ip(struct slice text, struct buffer *out, struct error *err)
+{
+    struct host host;
+    if (!normalize_host(text, out, err))
+        return false;
+    if (!host_from_ip(buffer_text(out), 0, &host))
+        return error_set(err, ERROR_INVALID, "expected an IP address, such as 0.0.0.0 or ::1");
+    return true;
+}
+
+bool normalize_address_list(struct slice text, struct buffer *out, struct error *err)
+{
+    __attribute__((cleanup(address_list_free))) struct address_list list = {0};
+    if (!check_bare(text, err) || !address_parse_list(text, &list, err))
+        return false;
+    VECTOR_EACH(address, &list.addresses)
+        buffer_printf(out, "%s%s", out->size ? ";" : "", ADDRESS_TEXT(address->host, address->port));
+    return true;
+}
+
+static bool add_home(struct buffer *out, struct error *err)
+{
+    const char *home = getenv("HOME");
+    if (!home || home[0] != '/') {
+        const struct passwd *user = getpwuid(geteuid());
+        home = user ? user->pw_dir : NULL;
+    }
+    if (!home)
+        return error_set(err, ERROR_INVALID, "user %u has no home folder; give an absolute path",
+                         geteuid());
+    buffer_add_text(out, home);
+    return true;
+}
+
+static bool make_absolute(struct slice text, struct buffer *out, struct error *err)
+{
+    if (slice_is(text, "~") || slice_starts_with(text, SLICE("~/"))) {
+        if (!add_home(out, err))
+            return false;
+        text = slice_from(text, 1);
+    } else if (!slice_starts_with(text, SLICE("/"))) {
+        AUTO_FREE char *here = getcwd(NULL, 0);
+        if (!here)
+            return error_from_errno(err, errno, "cannot find the current folder");
+        buffer_add_text(out, here);
+    }
+    buffer_add_u8(out, '/');
+    buffer_add(out, text);
+    return true;
+}
+
+bool normalize_path(struct slice text, struct buffer *out, struct error *err)
+{
+    AUTO_BUFFER struct buffer absolute = {0};
+    if (!check_bare(text, err) || !make_absolute(text, &absolute, err))
+        return false;
+    size_t start = out->size;
+    for (struct slice rest = buffer_slice(&absolute); rest.size > 0;) {
+        struct slice part = slice_split(&rest, '/');
+        if (part.size > 0 && !slice_is(part, "."))
+            buffer_printf(out, "/%.*s", SLICE_ARG(part));
+    }
+    if (out->size == start)
+        return error_set(err, ERROR_INVALID, "expected a folder other than /");
+    if (out->size - start > PATH_MAX / 2)
+        return error_set(err, ERROR_INVALID, "expected at most %d bytes", PATH_MAX / 2);
+    return true;
+}
+
+bool normalize_path_list(struct slice text, struct buffer *out, struct error *err)
+{
+    while (text.size > 0) {
+        struct slice path = slice_trim(slice_split(&text, ','));
+        if (path.size == 0)
+            continue;
+        if (out->size > 0)
+            buffer_add_u8(out, ',');
+        if (!normalize_path(path, out, err))
+            return false;
+    }
+    return true;
+}

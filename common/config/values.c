@@ -1,0 +1,100 @@
+#include "common/config/values.h"
+
+#include <inttypes.h>
+
+#include "common/memory/memory.h"
+
+#define FIELD_OF(type, settings, key) (*(type *)((const char *)(settings) + (key)->field))
+
+void value_describe(const struct key *key, struct buffer *out)
+{
+    switch (key->kind) {
+    case KEY_NUMBER:
+        if (key->min == key->max)
+            buffer_printf(out, "%" PRId64, key->min);
+        else if (key->max == INT64_MAX)
+            buffer_printf(out, "a whole number from %" PRId64, key->min);
+        else
+            buffer_printf(out, "a whole number from %" PRId64 " to %" PRId64, key->min, key->max);
+        break;
+    case KEY_FLAG:
+        buffer_add_text(out, "true or false");
+        break;
+    case KEY_CHOICE:
+        for (size_t i = 0; key->choices[i]; i++) {
+            const char *joint = key->choices[i + 1] ? ", " : " or ";
+            buffer_printf(out, "%s%s", i > 0 ? joint : "", key->choices[i]);
+        }
+        break;
+    case KEY_TEXT:
+        break;
+    }
+}
+
+static bool set_scalar(struct settings *settings, const struct key *key, struct slice text)
+{
+    if (key->kind == KEY_NUMBER) {
+        int64_t *number = &FIELD_OF(int64_t, settings, key);
+        return slice_to_i64(text, number) && *number >= key->min && *number <= key->max;
+    }
+    if (key->kind == KEY_FLAG) {
+        FIELD_OF(bool, settings, key) = slice_is_ignoring_case(text, "true");
+        return FIELD_OF(bool, settings, key) || slice_is_ignoring_case(text, "false");
+    }
+    for (unsigned i = 0; key->choices[i]; i++) {
+        if (slice_is_ignoring_case(text, key->choices[i])) {
+            FIELD_OF(unsigned, settings, key) = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool set_text(struct settings *settings, const struct key *key, const char *text,
+                     struct error *err)
+{
+    struct slice value = slice_of_text(text[0] ? text : key->fallback);
+    AUTO_BUFFER struct buffer normal = {0};
+    if (value.size > 0 && !key->normalize(value, &normal, err))
+        return false;
+    value_free(settings, key);
+    FIELD_OF(char *, settings, key) = text_copy(buffer_text(&normal));
+    return true;
+}
+
+bool value_set(struct settings *settings, const struct key *key, const char *text,
+               struct error *err)
+{
+    if (key->kind == KEY_TEXT)
+        return set_text(settings, key, text, err);
+    if (set_scalar(settings, key, slice_of_text(text)))
+        return true;
+    AUTO_BUFFER struct buffer accepted = {0};
+    value_describe(key, &accepted);
+    return error_set(err, ERROR_INVALID, "expected %s%s", buffer_text(&accepted),
+                     strchr(text, '#') ? "; a comment needs a line of its own" : "");
+}
+
+void value_print(const struct settings *settings, const struct key *key, struct buffer *out)
+{
+    switch (key->kind) {
+    case KEY_NUMBER:
+        buffer_add_decimal(out, FIELD_OF(const int64_t, settings, key));
+        break;
+    case KEY_FLAG:
+        buffer_add_text(out, FIELD_OF(const bool, settings, key) ? "true" : "false");
+        break;
+    case KEY_CHOICE:
+        buffer_add_text(out, key->choices[FIELD_OF(const unsigned, settings, key)]);
+        break;
+    case KEY_TEXT:
+        buffer_add_text(out, FIELD_OF(char *const, settings, key));
+        break;
+    }
+}
+
+void value_free(struct settings *settings, const struct key *key)
+{
+    if (key->kind == KEY_TEXT)
+        free(TAKE(FIELD_OF(char *, settings, key)));
+}

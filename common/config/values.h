@@ -1,0 +1,13 @@
+/* values: moves a setting between its text and its field, as its row says. */
+#pragma once
+
+#include "common/config/keys.h"
+
+/* Empty text restores the default of a text key. The error says what is accepted. */
+MUST_USE bool value_set(struct settings *settings, const struct key *key, const char *text,
+                        struct error *err);
+void value_print(const struct settings *settings, const struct key *key, struct buffer *out);
+void value_free(struct settings *settings, const struct key *key);
+
+/* Appends what the key accepts, such as "a whole number from 1 to 8". Nothing for text. */
+void value_describe(const struct key *key, struct buffer *out);
