@@ -22,6 +22,10 @@ if(GANTRY_SANITIZE)
     add_link_options(-fsanitize=${GANTRY_SANITIZE})
 endif()
 
+if(GANTRY_TESTS)
+    add_compile_definitions(GANTRY_CRASH_POINTS)
+endif()
+
 include(cmake/libraries.cmake)
 include(cmake/program.cmake)
 

@@ -7,6 +7,10 @@
 
 #include "common/net/address.h"
 
+enum {
+    NAME_SIZE_MAX = 127 /* A name is also that of a topic. */
+};
+
 /* Java takes quotes and a trailing comment as part of the value, which is never what was meant. */
 static bool check_bare(struct slice text, struct error *err)
 {
@@ -23,8 +27,8 @@ static bool check_bare(struct slice text, struct error *err)
 
 bool normalize_name(struct slice text, struct buffer *out, struct error *err)
 {
-    if (text.size > TOPIC_MAX)
-        return error_set(err, ERROR_INVALID, "expected at most %d bytes", TOPIC_MAX);
+    if (text.size > NAME_SIZE_MAX)
+        return error_set(err, ERROR_INVALID, "expected at most %d bytes", NAME_SIZE_MAX);
     buffer_add(out, text);
     return check_bare(text, err);
 }
@@ -54,7 +58,8 @@ bool normalize_address_list(struct slice text, struct buffer *out, struct error 
     if (!check_bare(text, err) || !address_parse_list(text, &list, err))
         return false;
     VECTOR_EACH(address, &list.addresses)
-        buffer_printf(out, "%s%s", out->size ? ";" : "", ADDRESS_TEXT(address->host, address->port));
+        buffer_printf(out, "%s%s", out->size ? ";" : "",
+                      ADDRESS_TEXT(address->host, address->port));
     return true;
 }
 

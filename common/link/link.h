@@ -17,6 +17,12 @@ enum {
 
 struct link;
 
+/* A Control with this body, as in CONTROL(LOG_FILE, log_file, &file). */
+#define CONTROL(kind, field, body)                                                                 \
+    ((Pb__Control){.base = PROTOBUF_C_MESSAGE_INIT(&pb__control__descriptor),                      \
+                   .body_case = PB__CONTROL__BODY_##kind,                                          \
+                   .field = (body)})
+
 /* A received message. It owns its descriptors; keep one with take_fd. Starts zeroed. */
 struct parcel {
     Pb__Control *control;

@@ -14,3 +14,6 @@ void pulse_close(struct pulse *pulse);
 void pulse_beat(struct pulse *pulse);
 /* The loop is about to wait for work, for however long. */
 void pulse_rest(struct pulse *pulse);
+
+/* For the watchdog: the name of a loop that has been stuck since the previous call, or NULL. */
+const char *pulse_find_stuck(void);

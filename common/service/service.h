@@ -19,6 +19,11 @@ enum {
 #define SOCKET_FAST    "fast"    /* brokerd: listenPort - 2. */
 #define SOCKET_NAMESRV "namesrv" /* brokerd: the embedded name server, if it is on. */
 
+/* What a supervisor adds to the environment. All are optional. */
+#define ENV_NEIGHBOUR "GANTRY_NEIGHBOUR" /* The link address to connect to. */
+#define ENV_RESTARTS  "GANTRY_RESTARTS"  /* How many predecessors this process had. */
+#define ENV_LAST_EXIT "GANTRY_LAST_EXIT" /* How the last one ended. */
+
 struct service {
     struct settings settings;
     Pb__Process process;   /* This process, for link_greet. */
@@ -35,6 +40,12 @@ void service_close(struct service *service);
 /* The listening socket passed under that name, or -1. Other processes share it: never shut it
  * down, and expect it to be non-blocking. */
 int service_socket(const char *name);
+
+/* SOCKET_LINK, which it does not return without. */
+int service_link_socket(void);
+
+/* Logs why the daemon cannot start or go on, and returns the status to exit with. */
+int service_failure(const struct error *err);
 
 bool service_stop_requested(const struct service *service);
 

@@ -1,0 +1,12 @@
+/* crash_point: lets a test kill a process at an exact step.
+ *
+ * With GANTRY_CRASH_AT=name:n in its environment, the first generation of a daemon sends itself
+ * SIGKILL the n-th time it passes that point. Only test builds have the points. */
+#pragma once
+
+#ifdef GANTRY_CRASH_POINTS
+void crash_point_pass(const char *name);
+#define CRASH_POINT(name) crash_point_pass(name)
+#else
+#define CRASH_POINT(name) ((void)0)
+#endif

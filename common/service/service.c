@@ -1,0 +1,205 @@
+#include "common/service/service.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+#include "common/memory/memory.h"
+#include "common/service/pulse.h"
+#include "common/thread/thread.h"
+
+enum {
+    WATCHDOG_CHECKS_PER_PERIOD = 5,
+    PROGRESS_GRACE_US = 120 * 1000 * 1000,
+};
+
+static char **socket_names;
+static int socket_count;
+
+static void print_help(FILE *stream, const char *name)
+{
+    (void)fprintf(stream,
+                  "Usage: %s [-c broker.conf]\n\n"
+                  "One of Gantry's three daemons. `gantry run` or systemd starts it and passes it\n"
+                  "its sockets.\n\nExample:\n  gantry run -c broker.conf\n",
+                  name);
+}
+
+static const char *parse_command_line(const char *name, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'v'}, {0}};
+    const char *path = NULL;
+    for (int option; (option = getopt_long(argc, argv, "c:h", options, NULL)) != -1;) {
+        if (option == 'c') {
+            path = optarg;
+            continue;
+        }
+        if (option == 'v')
+            printf("%s %s\n", name, GANTRY_VERSION);
+        else
+            print_help(option == 'h' ? stdout : stderr, name);
+        exit(option == '?' ? EXIT_PERMANENT : EXIT_SUCCESS);
+    }
+    if (optind < argc) {
+        print_help(stderr, name);
+        exit(EXIT_PERMANENT);
+    }
+    return path;
+}
+
+static void *watch(void *period_us)
+{
+    struct timespec pause = clock_timespec_of_ms(
+        MAX(1, (int64_t)(*(uint64_t *)period_us / 1000 / WATCHDOG_CHECKS_PER_PERIOD)));
+    for (unsigned stuck_checks = 0;; nanosleep(&pause, NULL)) {
+        const char *stuck = pulse_find_stuck();
+        stuck_checks = stuck ? stuck_checks + 1 : 0;
+        if (!stuck)
+            sd_notify(0, "WATCHDOG=1");
+        else if (stuck_checks == WATCHDOG_CHECKS_PER_PERIOD / 2)
+            log_warn("the %s loop is not making progress", stuck);
+    }
+    return NULL;
+}
+
+static void start_watchdog(void)
+{
+    static uint64_t period_us;
+    if (sd_watchdog_enabled(0, &period_us) > 0)
+        pthread_detach(thread_start("watchdog", watch, &period_us));
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool take_over_signals(struct service *service, struct error *err)
+{
+    /* Both failures are then errors of the call that met them. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    sigaddset(&stop, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    service->stop_fd = signalfd(-1, &stop, SFD_CLOEXEC | SFD_NONBLOCK);
+    return service->stop_fd >= 0 || error_from_errno(err, errno, "cannot watch for signals");
+}
+
+static const char *environment_or(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value ? value : fallback;
+}
+
+static void describe_process(Pb__Process *process, const char *name)
+{
+    pb__process__init(process);
+    process->name = (char *)name;
+    process->version = GANTRY_VERSION;
+    process->pid = (uint32_t)getpid();
+    process->started_ms = clock_wall_ms();
+    process->restarts = (uint32_t)strtoul(environment_or(ENV_RESTARTS, "0"), NULL, 10);
+    process->last_exit = (char *)environment_or(ENV_LAST_EXIT, "");
+}
+
+void service_open(struct service *service, const char *name, int argc, char **argv)
+{
+    log_set_name(name);
+    const char *path = parse_command_line(name, argc, argv);
+    struct settings_options options = {.namesrv_addr_default = getenv("NAMESRV_ADDR")};
+    struct error err;
+    if (!take_over_signals(service, &err) ||
+        !settings_load(&service->settings, path, &options, &err)) {
+        log_failure(LOG_LEVEL_ERROR, &err);
+        exit(EXIT_PERMANENT);
+    }
+    describe_process(&service->process, name);
+    service->neighbour = environment_or(ENV_NEIGHBOUR, "");
+    socket_count = sd_listen_fds_with_names(0, &socket_names);
+    raise_descriptor_limit();
+    start_watchdog();
+}
+
+void service_close(struct service *service)
+{
+    settings_free(&service->settings);
+    close(service->stop_fd);
+}
+
+int service_socket(const char *name)
+{
+    for (int i = 0; i < socket_count; i++) {
+        int fd = SD_LISTEN_FDS_START + i;
+        if (strcmp(socket_names[i], name) == 0)
+            return fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) == 0 ? fd : -1;
+    }
+    return -1;
+}
+
+int service_link_socket(void)
+{
+    int fd = service_socket(SOCKET_LINK);
+    if (fd < 0) {
+        log_error("no socket named \"" SOCKET_LINK
+                  "\" was passed. Start Gantry with `gantry run`.");
+        exit(EXIT_PERMANENT);
+    }
+    return fd;
+}
+
+int service_failure(const struct error *err)
+{
+    log_failure(LOG_LEVEL_ERROR, err);
+    /* Lack of space, memory or descriptors and I/O errors can pass; the rest needs a person. */
+    static const int passing[] = {EIO, ENOSPC, EDQUOT, ENOMEM, EMFILE, ENFILE, EAGAIN};
+    for (size_t i = 0; i < COUNT_OF(passing); i++)
+        if (err->code == ERROR_SYSTEM && err->system_errno == passing[i])
+            return EXIT_FAILURE;
+    return err->code == ERROR_CLOSED || err->code == ERROR_TIMEOUT ? EXIT_FAILURE : EXIT_PERMANENT;
+}
+
+bool service_stop_requested(const struct service *service)
+{
+    struct pollfd stop = {.fd = service->stop_fd, .events = POLLIN};
+    return poll(&stop, 1, 0) > 0;
+}
+
+void service_notify_ready(void)
+{
+    sd_notify(0, "READY=1");
+}
+
+void service_notify_stopping(void)
+{
+    sd_notify(0, "STOPPING=1");
+}
+
+void service_notify_progress(const char *format, ...)
+{
+    char status[256];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(status, sizeof status, format, arguments);
+    va_end(arguments);
+    log_info("%s", status);
+    sd_notifyf(0, "STATUS=%s\nEXTEND_TIMEOUT_USEC=%d", status, PROGRESS_GRACE_US);
+}
