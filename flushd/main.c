@@ -1,5 +1,7 @@
 /* flushd: makes the store's files durable. It holds no state that outlives a session, and only
  * read-only descriptors, so nothing it does or fails to do can change a byte of the store. */
+#include <stdlib.h>
+
 #include "common/log/log.h"
 #include "common/thread/poller.h"
 #include "flushd/session/session.h"
