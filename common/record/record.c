@@ -52,6 +52,46 @@ static inline void write_host(struct writer *w, const struct host *host)
     write_be32(w, host->port);
 }
 
+static inline void read_up_to_store_time(struct reader *r, struct record *out)
+{
+    out->body_crc = read_be32(r);
+    out->queue_id = read_be32(r);
+    out->flag = read_be32(r);
+    out->stamp.queue_offset = read_be64(r);
+    out->stamp.commitlog_offset = read_be64(r);
+    out->sys_flag = read_be32(r);
+    out->born_time_ms = (int64_t)read_be64(r);
+    read_host(r, out->sys_flag & SYS_FLAG_BORN_HOST_V6, &out->born_host);
+    out->stamp.store_time_ms = (int64_t)read_be64(r);
+}
+
+static inline void read_up_to_body(struct reader *r, struct record *out)
+{
+    read_up_to_store_time(r, out);
+    read_host(r, out->sys_flag & SYS_FLAG_STORE_HOST_V6, &out->store_host);
+    out->reconsume_times = read_be32(r);
+    out->prepared_offset = read_be64(r);
+}
+
+bool record_parse_head(struct slice bytes, struct record *out)
+{
+    struct reader r = reader_over(bytes);
+    out->size = read_be32(&r);
+    uint32_t magic = read_be32(&r);
+    read_up_to_store_time(&r, out);
+    return !r.overrun && magic == RECORD_MAGIC && out->size > RECORD_FIXED_SIZE;
+}
+
+size_t record_body_end(struct slice bytes)
+{
+    struct reader r = reader_over(bytes);
+    struct record record;
+    read_be64(&r);
+    read_up_to_body(&r, &record);
+    size_t body_size = read_be32(&r);
+    return r.overrun ? 0 : bytes.size - r.rest.size + body_size;
+}
+
 enum record_flaw record_parse(struct slice bytes, struct record *out)
 {
     struct reader r = reader_over(bytes);
@@ -62,18 +102,7 @@ enum record_flaw record_parse(struct slice bytes, struct record *out)
         return RECORD_BAD_LENGTHS;
 
     r = reader_over(slice_part(bytes, 8, out->size - 8));
-    out->body_crc = read_be32(&r);
-    out->queue_id = read_be32(&r);
-    out->flag = read_be32(&r);
-    out->stamp.queue_offset = read_be64(&r);
-    out->stamp.commitlog_offset = read_be64(&r);
-    out->sys_flag = read_be32(&r);
-    out->born_time_ms = (int64_t)read_be64(&r);
-    read_host(&r, out->sys_flag & SYS_FLAG_BORN_HOST_V6, &out->born_host);
-    out->stamp.store_time_ms = (int64_t)read_be64(&r);
-    read_host(&r, out->sys_flag & SYS_FLAG_STORE_HOST_V6, &out->store_host);
-    out->reconsume_times = read_be32(&r);
-    out->prepared_offset = read_be64(&r);
+    read_up_to_body(&r, out);
     out->body = read_slice(&r, read_be32(&r));
     out->topic = read_slice(&r, read_u8(&r));
     out->properties = read_slice(&r, read_be16(&r));

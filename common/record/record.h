@@ -15,7 +15,8 @@
 #define RECORD_BLANK_MAGIC UINT32_C(0xCBD43194)
 
 enum {
-    RECORD_FIXED_SIZE = 91, /* With IPv4 hosts. */
+    RECORD_FIXED_SIZE = 91,     /* With IPv4 hosts. */
+    RECORD_HEAD_SIZE_MAX = 112, /* Up to the body, with IPv6 hosts. */
     RECORD_BLANK_SIZE = 8,
     RECORD_MAGIC_AT = 4,
     RECORD_TOPIC_MAX = 127,
@@ -82,6 +83,14 @@ const char *record_flaw_text(enum record_flaw flaw);
 
 /* Parses the record that `bytes` begins with, checking only its magic and lengths. */
 enum record_flaw record_parse(struct slice bytes, struct record *out);
+
+/* Parses up to the store time, for which RECORD_FIXED_SIZE bytes are enough. False if the magic
+ * or the size is wrong. */
+MUST_USE bool record_parse_head(struct slice bytes, struct record *out);
+
+/* Where the body ends, going by the fields before it and not by the magic or the size; 0 if
+ * `bytes` ends before the body's length. */
+size_t record_body_end(struct slice bytes);
 
 /* record_parse and every other check, for a record read from that place in the log. */
 enum record_flaw record_check(struct slice bytes, uint64_t commitlog_offset, struct record *out);

@@ -1,0 +1,109 @@
+#include "storaged/index/index_review.h"
+
+#include "common/log/log.h"
+#include "storaged/disk/folder.h"
+#include "storaged/disk/store_file.h"
+
+/* Whether the file's first and last entries are where this geometry puts them. */
+static bool fits(int fd, const struct index_file *file, struct index_geometry geometry, bool *out,
+                 struct error *err)
+{
+    uint32_t newest = file->header.next_entry - 1;
+    struct index_entry first;
+    struct index_entry last;
+    uint32_t slot = 0;
+    *out = false;
+    if (file->size != index_file_size(geometry) || newest >= geometry.entries)
+        return true;
+    if (!index_read_entries(fd, file, geometry, newest, 1, &last, err))
+        return false;
+    if (last.log_offset != file->header.last_offset)
+        return true;
+    if (!index_read_entries(fd, file, geometry, 1, 1, &first, err) ||
+        !index_read_slot(fd, file, last.hash % geometry.slots, &slot, err))
+        return false;
+    *out = first.log_offset == file->header.first_offset && slot == newest;
+    return true;
+}
+
+/* The file does not say how many slots it has, so each number that its size allows is tried. */
+static bool infer_geometry(const struct index_file *file, struct index_geometry *geometry,
+                           bool *out_found, struct error *err)
+{
+    enum {
+        SLOTS_TRIED_MAX = 20000000
+    };
+    AUTO_CLOSE int fd = -1;
+    if (!file_open(file->path, O_RDONLY, &fd, err) || !fits(fd, file, *geometry, out_found, err))
+        return false;
+    for (uint32_t slots = 1;
+         !*out_found && slots <= SLOTS_TRIED_MAX && index_slot_position(slots) < file->size;
+         slots++) {
+        struct index_geometry candidate = {
+            slots, (uint32_t)((file->size - index_slot_position(slots)) / INDEX_ENTRY_SIZE)};
+        if (!fits(fd, file, candidate, out_found, err))
+            return false;
+        if (*out_found) {
+            log_warn(
+                "the index files have %u slots and %u entries; using that, not maxHashSlotNum=%u "
+                "and maxIndexNum=%u",
+                candidate.slots, candidate.entries, geometry->slots, geometry->entries);
+            *geometry = candidate;
+        }
+    }
+    return true;
+}
+
+/* NULL if there is nothing against it, whatever the geometry. */
+static const char *objection_to_header(const struct index_file *file,
+                                       const struct index_review *review)
+{
+    if (file->header.next_entry <= 1)
+        return "it is empty";
+    if (file->header.last_offset >= review->log_end)
+        return "it reaches beyond the log's end";
+    if (review->distrusts_recent && file->header.last_ms > review->synced_until_ms)
+        return "it is newer than the checkpoint";
+    return NULL;
+}
+
+static const char *objection(const struct index_file *file, const struct index_review *review)
+{
+    const char *reason = objection_to_header(file, review);
+    if (reason)
+        return reason;
+    if (file->size != index_file_size(review->geometry) ||
+        file->header.next_entry > review->geometry.entries)
+        return "its size or header is wrong";
+    if (review->distrusts_recent && file->header.next_entry < review->geometry.entries)
+        return "it was still being written";
+    return NULL;
+}
+
+bool index_review(const char *root, struct index_review *review, struct error *err)
+{
+    AUTO_FREE char *folder = text_format("%s/index", root);
+    AUTO_INDEX_FILES struct index_files files = {0};
+    if (!index_files_load(folder, &files, err))
+        return false;
+    const char *reason = NULL;
+    if (files.all.count > 0 && !review->geometry_is_certain &&
+        !objection_to_header(&files.all.items[0], review)) {
+        bool found = false;
+        if (!infer_geometry(&files.all.items[0], &review->geometry, &found, err))
+            return false;
+        reason = found ? NULL : "its entries do not match its header";
+    }
+    size_t kept = 0;
+    while (kept < files.all.count && !reason &&
+           !(reason = objection(&files.all.items[kept], review)))
+        kept++;
+    /* Last first, so that an interruption leaves no gap. */
+    for (size_t i = files.all.count; i-- > kept;) {
+        log_info("discarding %s to build it again: %s", files.all.items[i].path,
+                 i == kept ? reason : "so is the file before it");
+        if (!path_remove(files.all.items[i].path, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,18 @@
+/* index_review: decides at start-up which index files can be kept, and removes the rest. The
+ * indexer then adds again what they held. */
+#pragma once
+
+#include "storaged/index/index_file.h"
+
+struct index_review {
+    uint64_t log_end;
+    /* Set when a Java broker died: files that are not full, or end after this store time, may
+     * not have been synced. */
+    bool distrusts_recent;
+    int64_t synced_until_ms;
+    /* In: the one that is expected. Out: that of the files. */
+    struct index_geometry geometry;
+    bool geometry_is_certain;
+};
+
+MUST_USE bool index_review(const char *root, struct index_review *review, struct error *err);

@@ -1,0 +1,195 @@
+#include "storaged/log/commit_log.h"
+
+#include <inttypes.h>
+
+#include "common/bytes/reader.h"
+#include "common/log/log.h"
+#include "common/thread/thread.h"
+#include "storaged/disk/store_file.h"
+
+static int compare_files(const void *a, const void *b)
+{
+    uint64_t left = ((const struct log_file *)a)->base;
+    uint64_t right = ((const struct log_file *)b)->base;
+    return (left > right) - (left < right);
+}
+
+static bool find_files(struct commit_log *log, const char *folder, struct error *err)
+{
+    AUTO_NAMES struct names names = {0};
+    if (!folder_list(folder, &names, err))
+        return false;
+    VECTOR_EACH(name, &names.all) {
+        uint64_t base = 0;
+        if (!numbered_name_parse(*name, &base)) {
+            log_warn(
+                "ignoring %s/%s, which is not a log file; RocketMQ would not start with it there",
+                folder, ESCAPED(slice_of_text(*name)));
+            continue;
+        }
+        VECTOR_PUSH(&log->files, (struct log_file){base, numbered_path(folder, base), 0});
+        struct log_file *file = &VECTOR_LAST(&log->files);
+        if (!file_size_of(file->path, &file->size_found, err))
+            return false;
+    }
+    return true;
+}
+
+static void choose_file_size(struct commit_log *log, uint64_t configured)
+{
+    VECTOR_EACH(file, &log->files)
+        log->file_size = MAX(log->file_size, file->size_found);
+    if (log->file_size == 0)
+        log->file_size = configured;
+    else if (log->file_size != configured)
+        log_warn("the log's files have %" PRIu64
+                 " bytes; using that, not mappedFileSizeCommitLog=%" PRIu64,
+                 log->file_size, configured);
+}
+
+bool commit_log_open(struct commit_log *log, const struct settings *settings, struct error *err)
+{
+    *log = (struct commit_log){0};
+    for (struct slice rest = slice_of_text(settings->store_path_commit_log); rest.size > 0;)
+        names_add(&log->folders, slice_copy(slice_split(&rest, ',')));
+    names_sort(&log->folders);
+    VECTOR_EACH(folder, &log->folders.all)
+        if (!find_files(log, *folder, err))
+            return false;
+    VECTOR_SORT(&log->files, compare_files);
+    choose_file_size(log, (uint64_t)settings->mapped_file_size_commit_log);
+    log->min = log->files.count > 0 ? log->files.items[0].base : 0;
+    return true;
+}
+
+static bool check_file(const struct commit_log *log, size_t index, struct error *err)
+{
+    const struct log_file *file = &log->files.items[index];
+    uint64_t expected = log->min + index * log->file_size;
+    if (file->base % log->file_size != 0 || log->file_size > INT32_MAX)
+        return error_set(err, ERROR_DAMAGED, "%s does not fit a log of %" PRIu64 "-byte files",
+                         file->path, log->file_size);
+    if (file->base < expected)
+        return error_set(err, ERROR_DAMAGED, "%s and %s are the same part of the log",
+                         file[-1].path, file->path);
+    if (file->base > expected)
+        return error_set(err, ERROR_DAMAGED, "the log file %020" PRIu64 " is missing after %s",
+                         expected, file[-1].path);
+    if (file->size_found != log->file_size && index + 1 < log->files.count &&
+        file[1].size_found > 0)
+        return error_set(err, ERROR_DAMAGED, "%s has %" PRIu64 " bytes, not %" PRIu64, file->path,
+                         file->size_found, log->file_size);
+    return true;
+}
+
+bool commit_log_check_layout(const struct commit_log *log, struct error *err)
+{
+    for (size_t i = 0; i < log->files.count; i++)
+        if (!check_file(log, i, err))
+            return error_remedy(
+                err,
+                "Check storePathCommitLog and its mounts, or restore the file. " REPAIR_REMEDY);
+    return true;
+}
+
+void commit_log_close(struct commit_log *log)
+{
+    VECTOR_EACH(file, &log->files)
+        free(file->path);
+    VECTOR_FREE(&log->files);
+    names_free(&log->folders);
+}
+
+uint64_t commit_log_files_end(struct commit_log *log)
+{
+    WITH_LOCK(&log->mutex);
+    return log->files.count > 0 ? VECTOR_LAST(&log->files).base + log->file_size : log->min;
+}
+
+/* NULL if no file holds the offset. */
+static char *copy_path(struct commit_log *log, uint64_t offset)
+{
+    WITH_LOCK(&log->mutex);
+    struct log_file wanted = {.base = commit_log_base_of(log, offset)};
+    const struct log_file *file =
+        log->files.count > 0
+            ? bsearch(&wanted, log->files.items, log->files.count, sizeof wanted, compare_files)
+            : NULL;
+    return file ? text_copy(file->path) : NULL;
+}
+
+void log_handle_close(struct log_handle *handle)
+{
+    close_fd(&handle->fd);
+    free(TAKE(handle->path));
+}
+
+bool commit_log_seek(struct commit_log *log, struct log_handle *handle, uint64_t offset, int flags,
+                     struct error *err)
+{
+    if (handle->fd >= 0 && offset - handle->base < log->file_size)
+        return true;
+    log_handle_close(handle);
+    handle->base = commit_log_base_of(log, offset);
+    handle->path = copy_path(log, offset);
+    if (!handle->path)
+        return error_set(err, ERROR_INVALID, "no log file holds offset %" PRIu64, offset);
+    return file_open(handle->path, flags, &handle->fd, err);
+}
+
+bool commit_log_read(struct commit_log *log, struct log_handle *handle, uint64_t offset, void *out,
+                     size_t size, struct error *err)
+{
+    return commit_log_seek(log, handle, offset, O_RDONLY, err) &&
+           file_read_padded(handle->fd, handle->path, out, size, offset - handle->base, err);
+}
+
+bool commit_log_read_head(struct commit_log *log, struct log_handle *handle, uint64_t offset,
+                          struct record_head *out, struct error *err)
+{
+    uint8_t bytes[RECORD_FIXED_SIZE];
+    if (!commit_log_read(log, handle, offset, bytes, sizeof bytes, err))
+        return false;
+    struct record record;
+    bool found = record_parse_head(slice_of(bytes, sizeof bytes), &record) &&
+                 record.stamp.commitlog_offset == offset &&
+                 record.size <= handle->base + log->file_size - offset;
+    *out = found ? (struct record_head){record.size, record.stamp.store_time_ms}
+                 : (struct record_head){0};
+    return true;
+}
+
+bool commit_log_add_file(struct commit_log *log, struct error *err)
+{
+    uint64_t base = commit_log_files_end(log);
+    const char *folder = log->folders.all.items[base / log->file_size % log->folders.all.count];
+    AUTO_FREE char *path = numbered_path(folder, base);
+    if (!folder_make(folder, NULL, err) ||
+        !file_create_sized(path, log->file_size, SLICE(""), 0, err) || !path_sync(path, err) ||
+        !path_sync(folder, err))
+        return error_add_disk_usage(err, folder);
+    WITH_LOCK(&log->mutex);
+    VECTOR_PUSH(&log->files, (struct log_file){base, TAKE(path), log->file_size});
+    return true;
+}
+
+bool commit_log_remove_after(struct commit_log *log, uint64_t offset, struct error *err)
+{
+    WITH_LOCK(&log->mutex);
+    for (; log->files.count > 0 && VECTOR_LAST(&log->files).base > offset; log->files.count--) {
+        if (!path_remove(VECTOR_LAST(&log->files).path, err))
+            return false;
+        free(VECTOR_LAST(&log->files).path);
+    }
+    return true;
+}
+
+char *commit_log_describe(struct commit_log *log, uint64_t offset)
+{
+    AUTO_FREE char *path = copy_path(log, offset);
+    if (!path)
+        return text_format("offset %" PRIu64 " (no file %020" PRIu64 " in %s)", offset,
+                           commit_log_base_of(log, offset), log->folders.all.items[0]);
+    return text_format("offset %" PRIu64 " (%s, byte %" PRIu64 ")", offset, path,
+                       offset % log->file_size);
+}

@@ -1,0 +1,111 @@
+#include "storaged/log/preparer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+enum {
+    LEAD = 32 * MIB,
+    STEP = 4 * MIB,
+    STEP_MIN = 64 * KIB, /* On a nearly full disk. */
+    RETRY_MS = 200,
+};
+
+static uint64_t target(const struct preparer *preparer)
+{
+    const struct commit_log *log = preparer->log;
+    uint64_t spare_end = commit_log_base_of(log, log->written) + 2 * log->file_size;
+    return MIN(roundup(preparer->wanted + LEAD, STEP), spare_end);
+}
+
+static bool reserve(const struct log_handle *file, uint64_t position, size_t *size,
+                    struct error *err)
+{
+    while (fallocate(file->fd, 0, (off_t)position, (off_t)*size) != 0 && errno != EOPNOTSUPP) {
+        if (errno != EINTR && (errno != ENOSPC || *size <= STEP_MIN)) {
+            error_from_errno(err, errno, "cannot reserve space in %s", file->path);
+            return error_add_disk_usage(err, file->path);
+        }
+        *size = MIN(*size, MAX(*size / 2, STEP_MIN));
+    }
+    return true;
+}
+
+/* Only a speed-up, so a failure is none. */
+static void fault_in(const struct log_handle *file, uint64_t position, size_t size)
+{
+    size_t lead = position % (size_t)getpagesize();
+    void *pages =
+        mmap(NULL, lead + size, PROT_READ, MAP_SHARED, file->fd, (off_t)(position - lead));
+    if (pages == MAP_FAILED)
+        return;
+    madvise(pages, lead + size, MADV_HUGEPAGE);
+    madvise(pages, lead + size, MADV_POPULATE_READ);
+    munmap(pages, lead + size);
+}
+
+static bool prepare_step(struct preparer *preparer, struct log_handle *file, struct error *err)
+{
+    struct commit_log *log = preparer->log;
+    uint64_t from = preparer->ready;
+    if (from == commit_log_files_end(log)) {
+        if (!commit_log_add_file(log, err))
+            return false;
+        preparer->on_new_file(preparer->context, from);
+    }
+    if (!commit_log_seek(log, file, from, O_RDWR, err))
+        return false;
+    uint64_t position = from - file->base;
+    size_t size = MIN(STEP - position % STEP, log->file_size - position);
+    if (!reserve(file, position, &size, err))
+        return false;
+    if (preparer->faults_pages_in && preparer->wanted <= from)
+        fault_in(file, position, size);
+    preparer->ready = from + size;
+    return true;
+}
+
+static void *run(void *argument)
+{
+    struct preparer *preparer = argument;
+    AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
+    int64_t nap_ms = 0;
+    while (worker_nap(&preparer->worker, nap_ms)) {
+        struct error err;
+        if (preparer->ready >= target(preparer)) {
+            nap_ms = -1;
+            continue;
+        }
+        bool ok = prepare_step(preparer, &file, &err);
+        if (ok)
+            trouble_clear(&preparer->trouble, "extending the log");
+        else
+            trouble_set(&preparer->trouble, &err);
+        if (!ok || preparer->wanted > preparer->log->written)
+            preparer->on_change(preparer->context);
+        nap_ms = ok ? 0 : RETRY_MS;
+    }
+    return NULL;
+}
+
+void preparer_start(struct preparer *preparer)
+{
+    preparer->ready = preparer->wanted = preparer->log->written;
+    worker_start(&preparer->worker, "preparer", run, preparer);
+}
+
+void preparer_stop(struct preparer *preparer)
+{
+    worker_stop(&preparer->worker);
+}
+
+void preparer_want(struct preparer *preparer, uint64_t offset)
+{
+    if (offset > preparer->wanted)
+        preparer->wanted = offset;
+    uint64_t now = target(preparer);
+    if (now != preparer->woken_at && now > preparer->ready) {
+        preparer->woken_at = now;
+        worker_wake(&preparer->worker);
+    }
+}

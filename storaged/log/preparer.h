@@ -1,0 +1,32 @@
+/* preparer: makes the log ready ahead of the append loop, on a thread of its own.
+ *
+ * It adds the next file, reserves disk space so that a write cannot find the disk full, and
+ * faults the pages in, which halves the cost of writing to them. There is never more than one
+ * spare file: RocketMQ would take a second for part of the log. */
+#pragma once
+
+#include "common/thread/worker.h"
+#include "storaged/disk/trouble.h"
+#include "storaged/log/commit_log.h"
+
+struct preparer {
+    struct commit_log *log;
+    bool faults_pages_in;
+    /* Called on the preparer's thread: before a new file is ready, and after any change. */
+    void (*on_new_file)(void *context, uint64_t base);
+    void (*on_change)(void *context);
+    void *context;
+
+    _Atomic uint64_t ready; /* The log may be written up to here. */
+    _Atomic uint64_t wanted;
+    struct trouble trouble; /* Why `ready` does not advance. */
+    struct worker worker;
+    uint64_t woken_at; /* The append loop's. */
+};
+
+/* Fill the first five fields before. */
+void preparer_start(struct preparer *preparer);
+void preparer_stop(struct preparer *preparer);
+
+/* The append loop has written, or waits to write, up to `offset`. */
+void preparer_want(struct preparer *preparer, uint64_t offset);

@@ -1,0 +1,184 @@
+#include "storaged/meta/catalog.h"
+
+#include "common/bytes/reader.h"
+#include "common/clock/clock.h"
+#include "storaged/disk/seal.h"
+
+static const struct seal SUBSCRIPTIONS_SEAL = {"GANTRYSB", 1};
+
+static const struct {
+    const char *file_name;
+    const char *table_name;
+    const char *without_it;
+} FILES[] = {
+    [PB__TABLE__TABLE_TOPICS] = {"topics.json", "topicConfigTable",
+                                 "topics are made again from their queues"},
+    [PB__TABLE__TABLE_GROUPS] = {"subscriptionGroup.json", "subscriptionGroupTable",
+                                 "groups lose their settings but not their offsets"},
+};
+
+static struct catalog_entry *find(const struct catalog *catalog, struct slice name)
+{
+    struct catalog_entry *entry = NULL;
+    HASH_FIND(hh, catalog->entries, name.data, (unsigned)name.size, entry);
+    return entry;
+}
+
+static struct catalog_entry *obtain(struct catalog *catalog, struct slice name)
+{
+    struct catalog_entry *entry = find(catalog, name);
+    if (!entry) {
+        entry = NEW(struct catalog_entry);
+        entry->name = slice_copy(name);
+        HASH_ADD_KEYPTR(hh, catalog->entries, entry->name, (unsigned)name.size, entry);
+    }
+    return entry;
+}
+
+static void take_row(void *context, struct json_string key, struct json_reader *r)
+{
+    AUTO_FREE char *name = json_string_copy(key);
+    struct catalog_entry *entry = obtain(context, slice_of_text(name));
+    entry->json.size = 0;
+    struct json_writer w = json_writer_over(&entry->json, JSON_COMPACT);
+    json_copy(r, &w);
+}
+
+static bool load_subscriptions(struct catalog *catalog, const char *root, struct error *err)
+{
+    catalog->file = (struct config_file){.path = text_format("%s/gantry/subscriptions", root),
+                                         .source = CONFIG_MAIN};
+    AUTO_BUFFER struct buffer payload = {0};
+    if (!seal_load(&SUBSCRIPTIONS_SEAL, catalog->file.path, &payload, err))
+        return false;
+    struct json_reader r = json_reader_over(buffer_slice(&payload));
+    json_enter_object(&r);
+    for (struct json_string name; json_next_field(&r, &name);)
+        take_row(catalog, name, &r);
+    return true;
+}
+
+bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root, struct error *err)
+{
+    *catalog = (struct catalog){.table = table};
+    if (table == PB__TABLE__TABLE_SUBSCRIPTIONS)
+        return load_subscriptions(catalog, root, err);
+    if (!config_file_load(&catalog->file, root, FILES[table].file_name, FILES[table].table_name,
+                          config_check_object, err))
+        return false;
+    if (catalog->file.source == CONFIG_LOST)
+        return config_file_refuse(&catalog->file, FILES[table].without_it, err);
+    config_file_take_rows(&catalog->file, take_row, catalog);
+    struct slice version = json_find_raw(buffer_slice(&catalog->file.other), "dataVersion");
+    catalog->version_counter = json_find_i64(version, "counter", 0);
+    catalog->version_timestamp_ms = json_find_i64(version, "timestamp", 0);
+    return true;
+}
+
+static void free_entry(struct catalog_entry *entry)
+{
+    free(entry->name);
+    buffer_free(&entry->json);
+    buffer_free(&entry->saved);
+    free(entry);
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    TABLE_FREE(catalog->entries, free_entry);
+    VECTOR_FREE(&catalog->staged);
+    config_file_close(&catalog->file);
+}
+
+struct slice catalog_get(const struct catalog *catalog, struct slice name)
+{
+    const struct catalog_entry *entry = find(catalog, name);
+    return entry ? buffer_slice(&entry->json) : (struct slice){0};
+}
+
+bool catalog_stage(struct catalog *catalog, struct slice name, struct slice changes,
+                   struct error *err)
+{
+    AUTO_BUFFER struct buffer merged = {0};
+    if (changes.size > 0 && !json_merge(catalog_get(catalog, name), changes, &merged, err))
+        return false;
+    if (slice_equals(buffer_slice(&merged), catalog_get(catalog, name)))
+        return true;
+    struct catalog_entry *entry = obtain(catalog, name);
+    if (!entry->is_staged) {
+        entry->is_staged = true;
+        buffer_add(&entry->saved, buffer_slice(&entry->json));
+        VECTOR_PUSH(&catalog->staged, entry);
+    }
+    entry->json.size = 0;
+    buffer_add(&entry->json, buffer_slice(&merged));
+    return true;
+}
+
+static void write_rows(const struct catalog *catalog, struct json_writer *w)
+{
+    for (const struct catalog_entry *entry = catalog->entries; entry; entry = entry->hh.next)
+        if (entry->json.size > 0)
+            json_field_raw(w, entry->name, buffer_slice(&entry->json));
+}
+
+static bool advance_version(struct catalog *catalog, struct error *err)
+{
+    AUTO_BUFFER struct buffer change = {0};
+    struct json_writer w = json_writer_over(&change, JSON_COMPACT);
+    json_begin_object(&w);
+    json_field_i64(&w, "counter", catalog->version_counter += catalog->version_counter < INT64_MAX);
+    json_field_i64(&w, "timestamp", catalog->version_timestamp_ms = clock_wall_ms());
+    json_end_object(&w);
+
+    struct buffer *other = &catalog->file.other;
+    struct slice before = json_find_raw(buffer_slice(other), "dataVersion");
+    AUTO_BUFFER struct buffer field = {0};
+    AUTO_BUFFER struct buffer merged = {0};
+    buffer_add_text(&field, "{\"dataVersion\":");
+    if (!json_merge(slice_starts_with(before, SLICE("{")) ? before : SLICE(""),
+                    buffer_slice(&change), &field, err))
+        return false;
+    buffer_add_u8(&field, '}');
+    if (!json_merge(buffer_slice(other), buffer_slice(&field), &merged, err))
+        return false;
+    other->size = 0;
+    buffer_add(other, buffer_slice(&merged));
+    return true;
+}
+
+static bool write_file(struct catalog *catalog, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (catalog->table == PB__TABLE__TABLE_SUBSCRIPTIONS) {
+        struct json_writer w = json_writer_over(&text, JSON_COMPACT);
+        json_begin_object(&w);
+        write_rows(catalog, &w);
+        json_end_object(&w);
+        return seal_save(&SUBSCRIPTIONS_SEAL, catalog->file.path, buffer_slice(&text), err);
+    }
+    if (!advance_version(catalog, err))
+        return false;
+    struct json_writer w = config_file_begin(&catalog->file, &text);
+    write_rows(catalog, &w);
+    config_file_end(&w);
+    return config_file_save(&catalog->file, buffer_slice(&text), err);
+}
+
+bool catalog_save(struct catalog *catalog, struct error *err)
+{
+    bool is_due = catalog->staged.count > 0 || (config_file_needs_saving(&catalog->file) &&
+                                                catalog->file.source != CONFIG_ABSENT);
+    bool ok = !is_due || write_file(catalog, err);
+    VECTOR_EACH(each, &catalog->staged) {
+        struct catalog_entry *entry = *each;
+        if (!ok) {
+            entry->json.size = 0;
+            buffer_add(&entry->json, buffer_slice(&entry->saved));
+        }
+        buffer_free(&entry->saved);
+        entry->is_staged = false;
+    }
+    catalog->staged.count = 0;
+    return ok;
+}

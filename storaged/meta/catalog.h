@@ -1,0 +1,46 @@
+/* catalog: a table of named JSON objects: topics, groups or subscriptions.
+ *
+ * storaged does not interpret the entries, so fields that it does not know survive. A change is
+ * staged, then either saved or undone. Threads: one at a time. */
+#pragma once
+
+#include "common/hash/table.h"
+#include "common/memory/vector.h"
+#include "proto/control.pb-c.h"
+#include "storaged/meta/config_file.h"
+
+enum {
+    CATALOG_COUNT = 3
+};
+
+struct catalog_entry {
+    UT_hash_handle hh;
+    char *name;
+    struct buffer json;  /* Compact. Empty: there is no such entry. */
+    struct buffer saved; /* What to go back to, while is_staged. */
+    bool is_staged;
+};
+
+struct catalog {
+    Pb__Table table;
+    struct config_file file; /* Of subscriptions, only the path: theirs is a sealed file. */
+    struct catalog_entry *entries;
+    VECTOR(struct catalog_entry *) staged;
+    int64_t version_counter;
+    int64_t version_timestamp_ms;
+};
+
+/* Changes nothing. Close the catalog whatever the result. */
+MUST_USE bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root,
+                           struct error *err);
+void catalog_close(struct catalog *catalog);
+
+/* Empty if there is no such entry. */
+struct slice catalog_get(const struct catalog *catalog, struct slice name);
+
+/* The given fields replace those of the entry. Empty `changes` remove it. */
+MUST_USE bool catalog_stage(struct catalog *catalog, struct slice name, struct slice changes,
+                            struct error *err);
+
+/* Makes the staged changes durable, or undoes them. Also restores a file that was damaged. */
+MUST_USE bool catalog_save(struct catalog *catalog, struct error *err);

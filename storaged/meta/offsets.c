@@ -1,0 +1,259 @@
+#include "storaged/meta/offsets.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "common/log/log.h"
+#include "common/thread/thread.h"
+#include "storaged/disk/folder.h"
+
+struct offset {
+    UT_hash_handle hh;
+    _Atomic int64_t value;
+    offset_cell *cell; /* NULL if the table has no row for it. */
+    uint32_t queue_id;
+    char name[]; /* topic@group. With the queue id before it, it is the key. */
+};
+
+static uint64_t digest_of(struct slice text)
+{
+    return text.size > 0 ? XXH3_64bits(text.data, text.size) : 0;
+}
+
+static struct slice name_of(const struct offset *offset)
+{
+    return slice_of(offset->name, offset->hh.keylen - sizeof offset->queue_id);
+}
+
+/* Starts the key in the scratch buffer, for the name to be added. */
+static struct buffer *begin_key(struct offsets *offsets, uint32_t queue_id)
+{
+    offsets->key.size = 0;
+    buffer_add(&offsets->key, slice_of(&queue_id, sizeof queue_id));
+    return &offsets->key;
+}
+
+static void set_key(struct offsets *offsets, struct slice topic, struct slice group,
+                    uint32_t queue_id)
+{
+    buffer_add(begin_key(offsets, queue_id), topic);
+    buffer_add_u8(&offsets->key, '@');
+    buffer_add(&offsets->key, group);
+}
+
+static struct offset *find(const struct offsets *offsets)
+{
+    struct offset *offset = NULL;
+    HASH_FIND(hh, offsets->by_key, offsets->key.data, (unsigned)offsets->key.size, offset);
+    return offset;
+}
+
+static struct offset *obtain(struct offsets *offsets, int64_t initial)
+{
+    struct offset *offset = find(offsets);
+    if (offset)
+        return offset;
+    offset = memory_zeroed(1, sizeof *offset + offsets->key.size);
+    offset->value = initial;
+    memcpy((char *)offset + offsetof(struct offset, queue_id), offsets->key.data,
+           offsets->key.size);
+    HASH_ADD(hh, offsets->by_key, queue_id, (unsigned)offsets->key.size, offset);
+    WITH_LOCK(&offsets->mutex);
+    VECTOR_PUSH(&offsets->all, offset);
+    offsets->changed = true;
+    return offset;
+}
+
+static int64_t within_range(int64_t value)
+{
+    return MAX(0, MIN(value, OFFSET_VALUE_MAX));
+}
+
+/* Without a context it only checks the row. */
+static void take_row(void *context, struct json_string key, struct json_reader *r)
+{
+    struct offsets *offsets = context;
+    AUTO_BUFFER struct buffer scratch = {0};
+    json_enter_object(r);
+    for (struct json_string id_text; json_next_field(r, &id_text);) {
+        int64_t id = 0;
+        if (!slice_to_i64(id_text.raw, &id) || id < INT32_MIN || id > INT32_MAX)
+            json_fail(r, "expected a queue id");
+        int64_t value = within_range(json_read_i64(r));
+        if (offsets) {
+            buffer_add(begin_key(offsets, (uint32_t)id), json_string_value(key, &scratch));
+            obtain(offsets, value)->value = value;
+        }
+    }
+}
+
+static void overlay_table(struct offsets *offsets)
+{
+    for (struct offset_row row; offset_table_next(&offsets->table, &row);) {
+        int64_t value = 0;
+        if (!offset_cell_load(row.cell, &value))
+            continue;
+        buffer_add(begin_key(offsets, row.queue_id), row.key);
+        struct offset *offset = obtain(offsets, value);
+        offset->cell = row.cell;
+        if (atomic_exchange(&offset->value, value) != value)
+            offsets->changed = true;
+    }
+}
+
+bool offsets_load(struct offsets *offsets, const char *root, const char *own_folder,
+                  bool last_was_gantry, struct error *err)
+{
+    *offsets = (struct offsets){0};
+    struct config_file *file = &offsets->file;
+    if (!config_file_load(file, root, "consumerOffset.json", "offsetTable", take_row, err) ||
+        !offset_table_open(&offsets->table, own_folder, err))
+        return false;
+    offsets->file_digest = digest_of(buffer_slice(&file->text));
+    bool is_known = offset_table_knows(&offsets->table, offsets->file_digest);
+    offsets->table_counts =
+        last_was_gantry && offsets->table.data && (is_known || file->source != CONFIG_MAIN);
+
+    if (file->source == CONFIG_LOST && !offsets->table_counts)
+        return config_file_refuse(file, "each group starts where its consumeFromWhere says", err);
+    if (offsets->table_counts && file->source != CONFIG_MAIN &&
+        !(is_known && file->source == CONFIG_ABSENT))
+        log_warn("restoring %s from %s", file->path, offsets->table.path);
+    else if (last_was_gantry && offsets->table.data && !offsets->table_counts)
+        log_info("%s has changed since Gantry wrote it; taking its offsets", file->path);
+
+    config_file_take_rows(file, take_row, offsets);
+    offsets->changed = file->source == CONFIG_COPY || file->source == CONFIG_LOST;
+    if (offsets->table_counts)
+        overlay_table(offsets);
+    return true;
+}
+
+void offsets_close(struct offsets *offsets)
+{
+    TABLE_FREE(offsets->by_key, free);
+    VECTOR_FREE(&offsets->all);
+    buffer_free(&offsets->key);
+    offset_table_close(&offsets->table);
+    config_file_close(&offsets->file);
+}
+
+static void store(struct offsets *offsets, struct offset *offset, int64_t value)
+{
+    if (offset->value != value) {
+        offset->value = value;
+        offsets->changed = true;
+    }
+    if (offset->cell)
+        offset_cell_store(offset->cell, value);
+    else
+        offset->cell = offset_table_add(&offsets->table, name_of(offset), offset->queue_id, value);
+}
+
+static bool clamp(struct offsets *offsets, struct offset *offset, struct queue_table *queues)
+{
+    static struct log_limit limit;
+    struct slice group = name_of(offset);
+    struct slice topic = slice_split(&group, '@');
+    const struct queue *queue = queue_find(queues, topic, offset->queue_id);
+    int64_t length = queue ? (int64_t)queue_length(queue) : 0;
+    bool is_beyond = offset->value > length;
+    if (is_beyond && log_limit_allows(&limit))
+        log_warn("%s was at %" PRId64 " in queue %u, which ends at %" PRId64 "; moving it there",
+                 ESCAPED(name_of(offset)), offset->value, offset->queue_id, length);
+    if (is_beyond || !offset->cell)
+        store(offsets, offset, MIN(offset->value, length));
+    return is_beyond;
+}
+
+bool offsets_begin(struct offsets *offsets, struct queue_table *queues, struct error *err)
+{
+    if (offsets->table_counts)
+        offset_table_seal_end(&offsets->table);
+    else if (!offset_table_reset(&offsets->table, offsets->file_digest, err))
+        return false;
+    bool clamped = false;
+    VECTOR_EACH(offset, &offsets->all)
+        clamped |= clamp(offsets, *offset, queues);
+    if (!clamped && !offsets->file.main_is_damaged)
+        return true;
+    /* On a full disk the table has them, and the save is tried again on schedule. */
+    return offsets_save(offsets, err) ||
+           (err->system_errno == ENOSPC && offset_table_sync(&offsets->table, err));
+}
+
+bool offsets_get(struct offsets *offsets, struct slice topic, struct slice group, uint32_t queue_id,
+                 int64_t *out)
+{
+    set_key(offsets, topic, group, queue_id);
+    const struct offset *offset = find(offsets);
+    if (offset)
+        *out = offset->value;
+    return offset;
+}
+
+void offsets_commit(struct offsets *offsets, struct slice topic, struct slice group,
+                    uint32_t queue_id, int64_t value)
+{
+    set_key(offsets, topic, group, queue_id);
+    value = within_range(value);
+    struct offset *offset = obtain(offsets, value);
+    if (offset->value != value || !offset->cell)
+        store(offsets, offset, value);
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    const struct offset *left = *(struct offset *const *)a;
+    const struct offset *right = *(struct offset *const *)b;
+    int by_name = strcmp(left->name, right->name);
+    return by_name ? by_name
+                   : (left->queue_id > right->queue_id) - (left->queue_id < right->queue_id);
+}
+
+static void export(struct offsets *offsets, struct buffer *out)
+{
+    VECTOR(struct offset *) sorted = {0};
+    {
+        WITH_LOCK(&offsets->mutex);
+        VECTOR_EACH(offset, &offsets->all)
+            VECTOR_PUSH(&sorted, *offset);
+    }
+    VECTOR_SORT(&sorted, compare_offsets);
+    struct json_writer w = config_file_begin(&offsets->file, out);
+    for (size_t i = 0; i < sorted.count;) {
+        const char *name = sorted.items[i]->name;
+        json_key(&w, name);
+        w.layout = JSON_COMPACT;
+        json_begin_object(&w);
+        for (; i < sorted.count && strcmp(sorted.items[i]->name, name) == 0; i++) {
+            json_key_i64(&w, (int32_t)sorted.items[i]->queue_id);
+            json_write_i64(&w, sorted.items[i]->value);
+        }
+        json_end_object(&w);
+        w.layout = JSON_INDENTED;
+    }
+    config_file_end(&w);
+    VECTOR_FREE(&sorted);
+}
+
+bool offsets_save(struct offsets *offsets, struct error *err)
+{
+    if (!atomic_exchange(&offsets->changed, false))
+        return true;
+    AUTO_BUFFER struct buffer text = {0};
+    export(offsets, &text);
+    uint64_t digest = digest_of(buffer_slice(&text));
+
+    /* The table goes to disk first, so that it is never older than the file. */
+    offset_table_set_digests(&offsets->table, offsets->file_digest, digest);
+    if (!offset_table_sync(&offsets->table, err) ||
+        !config_file_save(&offsets->file, buffer_slice(&text), err)) {
+        offsets->changed = true;
+        return false;
+    }
+    offsets->file_digest = digest;
+    offset_table_set_digests(&offsets->table, digest, digest);
+    return true;
+}

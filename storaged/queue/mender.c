@@ -1,0 +1,270 @@
+#include "storaged/queue/mender.h"
+
+#include <inttypes.h>
+
+#include "common/bytes/reader.h"
+#include "common/log/log.h"
+#include "common/service/crash_point.h"
+#include "storaged/disk/progress.h"
+#include "storaged/disk/seal.h"
+#include "storaged/log/scanner.h"
+#include "storaged/queue/holes.h"
+
+static const struct seal SEAL = {"GANTRYRB", 1};
+
+enum {
+    SAVES_PER_PASS = 16,
+    SAVE_DISTANCE_MAX = 256 * MIB,
+    RETRY_MS = 1000,
+};
+
+struct patient {
+    UT_hash_handle hh;
+    struct queue *queue;
+    struct holes holes;
+    bool is_done;
+    uint64_t found_from; /* A run of entries found in the log and not yet written. */
+    VECTOR(struct queue_entry) found;
+};
+
+struct pass {
+    struct mender *mender;
+    struct patient *patients;
+    size_t unfinished;
+    struct names unsynced;
+};
+
+static void patient_free(struct patient *patient)
+{
+    VECTOR_FREE(&patient->found);
+    free(patient);
+}
+
+static void pass_free(struct pass *pass)
+{
+    TABLE_FREE(pass->patients, patient_free);
+    names_free(&pass->unsynced);
+}
+
+static char *progress_path(const char *own_folder)
+{
+    return text_format("%s/rebuild", own_folder);
+}
+
+bool mender_forget_progress(const char *own_folder, struct error *err)
+{
+    AUTO_FREE char *path = progress_path(own_folder);
+    return path_remove(path, err);
+}
+
+static bool write_found(struct pass *pass, struct patient *patient, struct error *err)
+{
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(pass->mender->table, patient->queue);
+    bool ok = queue_files_write(&files, patient->found_from, patient->found.count,
+                                patient->found.items, QUEUE_WRITE_CHANGES, &pass->unsynced, err);
+    patient->found_from += patient->found.count;
+    VECTOR_FREE(&patient->found);
+    return ok;
+}
+
+static bool save_progress(struct pass *pass, uint64_t position, struct error *err)
+{
+    for (struct patient *patient = pass->patients; patient; patient = patient->hh.next)
+        if (!write_found(pass, patient, err))
+            return false;
+    AUTO_BUFFER struct buffer payload = {0};
+    struct writer w = buffer_extend(&payload, 8);
+    write_be64(&w, position);
+    AUTO_FREE char *path = progress_path(pass->mender->own_folder);
+    if (!paths_sync(&pass->unsynced, err) || !seal_save(&SEAL, path, buffer_slice(&payload), err))
+        return false;
+    CRASH_POINT("storaged.mending");
+    return true;
+}
+
+static struct patient *patient_of(const struct pass *pass, const struct record *record)
+{
+    WITH_LOCK(&pass->mender->table->mutex);
+    const struct queue *queue = queue_find(pass->mender->table, record->topic, record->queue_id);
+    struct patient *patient = NULL;
+    HASH_FIND_PTR(pass->patients, &queue, patient);
+    return patient;
+}
+
+static bool take_record(struct pass *pass, const struct record *record, struct error *err)
+{
+    struct patient *patient = record_is_queued(record) ? patient_of(pass, record) : NULL;
+    uint64_t at = record->stamp.queue_offset;
+    if (!patient || patient->is_done || record->stamp.commitlog_offset < patient->holes.log_from)
+        return true;
+    if (at >= patient->holes.from && at < patient->holes.to) {
+        if (at != patient->found_from + patient->found.count) {
+            if (!write_found(pass, patient, err))
+                return false;
+            patient->found_from = at;
+        }
+        VECTOR_PUSH(&patient->found, queue_entry_of(record, pass->mender->settings));
+    }
+    patient->is_done = at + 1 == patient->holes.to;
+    pass->unfinished -= patient->is_done;
+    return true;
+}
+
+static bool scan(struct pass *pass, uint64_t from, struct error *err)
+{
+    struct commit_log *log = pass->mender->log;
+    AUTO_SCANNER struct scanner scanner = scanner_over(log, from, log->durable, SCAN_LENGTHS);
+    struct progress progress = progress_begin("rebuilding queues", from, scanner.limit);
+    uint64_t distance =
+        MIN((scanner.limit - MIN(from, scanner.limit)) / SAVES_PER_PASS, SAVE_DISTANCE_MAX);
+    log_info("rebuilding %zu queues from log offset %" PRIu64, pass->unfinished, from);
+    for (uint64_t saved = from; pass->unfinished > 0;) {
+        struct scan_item item;
+        if (!scanner_next_record(&scanner, &item, err))
+            return false;
+        if (item.kind == SCAN_LIMIT)
+            break;
+        if (!take_record(pass, &item.record, err))
+            return false;
+        progress_reach(&progress, scanner.position);
+        if (scanner.position - saved > distance) {
+            saved = scanner.position;
+            if (!save_progress(pass, saved, err))
+                return false;
+            if (worker_is_stopping(&pass->mender->worker))
+                return error_set(err, ERROR_CLOSED, "storaged is stopping");
+        }
+    }
+    return save_progress(pass, scanner.position, err);
+}
+
+static bool discharge(struct mender *mender, struct queue *queue, struct error *err)
+{
+    bool whole = false;
+    if (!queue_find_first(mender->table, queue, mender->log, &whole, err))
+        return false;
+    WITH_LOCK(&mender->table->mutex);
+    queue->state = whole ? QUEUE_SOUND : QUEUE_HOLED;
+    return true;
+}
+
+/* Returns in `out_from` where the earliest missing message can be. */
+static bool admit_holed(struct pass *pass, uint64_t *out_from, struct error *err)
+{
+    struct queue_table *table = pass->mender->table;
+    *out_from = UINT64_MAX;
+    struct queue *queue = NULL;
+    for (size_t i = 0; (queue = queue_at(table, i)); i++) {
+        if (queue_state_of(table, queue) != QUEUE_HOLED)
+            continue;
+        struct patient *patient = NEW(struct patient);
+        patient->queue = queue;
+        HASH_ADD_PTR(pass->patients, queue, patient);
+        if (!holes_find(table, queue, &patient->holes, err))
+            return false;
+        patient->is_done = patient->holes.to == 0;
+        pass->unfinished += !patient->is_done;
+        if (!patient->is_done)
+            *out_from = MIN(*out_from, MAX(patient->holes.log_from, pass->mender->log->min));
+    }
+    return true;
+}
+
+/* A queue whose messages may lie before the part that was scanned stays for the next pass. */
+static bool conclude(struct pass *pass, uint64_t scanned_from, struct error *err)
+{
+    struct mender *mender = pass->mender;
+    for (struct patient *patient = pass->patients; patient; patient = patient->hh.next) {
+        struct holes left;
+        if (!holes_find(mender->table, patient->queue, &left, err))
+            return false;
+        if (left.to > 0 && MAX(patient->holes.log_from, mender->log->min) < scanned_from)
+            continue;
+        if (left.to > 0 &&
+            !holes_abandon(mender->table, patient->queue, left, &pass->unsynced, err))
+            return false;
+        if (!discharge(mender, patient->queue, err))
+            return false;
+    }
+    return paths_sync(&pass->unsynced, err);
+}
+
+static bool mend_holed(struct mender *mender, uint64_t done_before, struct error *err)
+{
+    __attribute__((cleanup(pass_free))) struct pass pass = {.mender = mender};
+    uint64_t from = 0;
+    if (!admit_holed(&pass, &from, err))
+        return false;
+    from = MAX(from, done_before);
+    if (pass.unfinished > 0 && (!save_progress(&pass, from, err) || !scan(&pass, from, err)))
+        return false;
+    if (!conclude(&pass, from, err))
+        return false;
+    log_info("rebuilt %u queues", HASH_COUNT(pass.patients));
+    mender->on_mended(mender->context);
+    return true;
+}
+
+/* After an interrupted pass the holes can be anywhere, so every entry is read. */
+static bool check_all(struct mender *mender, bool was_interrupted, struct error *err)
+{
+    struct queue *queue = NULL;
+    for (size_t i = 0; (queue = queue_at(mender->table, i)); i++) {
+        struct holes holes = {0};
+        if (worker_is_stopping(&mender->worker))
+            return error_set(err, ERROR_CLOSED, "storaged is stopping");
+        if (!queue_check(mender->table, queue, mender->log, err) ||
+            (was_interrupted && !holes_find(mender->table, queue, &holes, err)))
+            return false;
+        if (holes.to > 0)
+            queue_mark_holed(mender->table, queue);
+    }
+    return true;
+}
+
+static bool work(struct mender *mender, struct error *err)
+{
+    AUTO_FREE char *path = progress_path(mender->own_folder);
+    AUTO_BUFFER struct buffer payload = {0};
+    if (!seal_load(&SEAL, path, &payload, err) || !check_all(mender, path_exists(path), err))
+        return false;
+    struct reader r = reader_over(buffer_slice(&payload));
+    for (uint64_t done = read_be64(&r); mender_count_holed(mender->table) > 0; done = 0)
+        if (!mend_holed(mender, done, err))
+            return false;
+    return mender_forget_progress(mender->own_folder, err);
+}
+
+static void *run(void *argument)
+{
+    struct mender *mender = argument;
+    for (int64_t nap_ms = 0; worker_nap(&mender->worker, nap_ms);) {
+        struct error err;
+        bool ok = work(mender, &err);
+        if (ok)
+            trouble_clear(&mender->trouble, "rebuilding queues");
+        else if (err.code != ERROR_CLOSED)
+            trouble_set(&mender->trouble, &err);
+        nap_ms = ok ? -1 : RETRY_MS;
+    }
+    return NULL;
+}
+
+size_t mender_count_holed(struct queue_table *table)
+{
+    size_t count = 0;
+    WITH_LOCK(&table->mutex);
+    VECTOR_EACH(queue, &table->all)
+        count += (*queue)->state == QUEUE_HOLED;
+    return count;
+}
+
+void mender_start(struct mender *mender)
+{
+    worker_start(&mender->worker, "mender", run, mender);
+}
+
+void mender_stop(struct mender *mender)
+{
+    worker_stop(&mender->worker);
+}

@@ -1,0 +1,95 @@
+#include "storaged/queue/queue_check.h"
+
+#include "common/log/log.h"
+#include "common/thread/thread.h"
+
+/* Two checks of one queue must not overlap: the second would erase what the keeper wrote after
+ * the first. */
+static pthread_mutex_t check_mutexes[64];
+
+struct span {
+    uint64_t first;
+    uint64_t filed;
+};
+
+static struct span span_of(struct queue_table *table, const struct queue *queue)
+{
+    WITH_LOCK(&table->mutex);
+    return (struct span){queue->first, queue->filed};
+}
+
+enum queue_state queue_state_of(struct queue_table *table, const struct queue *queue)
+{
+    WITH_LOCK(&table->mutex);
+    return queue->state;
+}
+
+void queue_mark_holed(struct queue_table *table, struct queue *queue)
+{
+    static struct log_limit limit;
+    WITH_LOCK(&table->mutex);
+    if (queue->state != QUEUE_HOLED && log_limit_allows(&limit))
+        log_warn("%s/%s/%u lacks entries; rebuilding them from the log", table->folder,
+                 queue->key.topic, queue->key.id);
+    queue->state = QUEUE_HOLED;
+}
+
+bool queue_find_first(struct queue_table *table, struct queue *queue, const struct commit_log *log,
+                      bool *out_whole, struct error *err)
+{
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(table, queue);
+    struct span span = span_of(table, queue);
+    struct queue_entry entry;
+    if (!queue_files_search(&files, span.first, span.filed, log->min, &span.first, &entry, err))
+        return false;
+    *out_whole = entry.size != 0;
+    WITH_LOCK(&table->mutex);
+    if (*out_whole)
+        queue->first = span.first;
+    if (queue_entry_is_message(entry))
+        queue->first_log_offset = entry.log_offset;
+    return true;
+}
+
+static bool sample_files(const struct queue_files *files, struct span span, bool *whole,
+                         struct error *err)
+{
+    for (uint64_t at = span.first; *whole && at < span.filed;) {
+        struct queue_entry last_of_file;
+        at = MIN(roundup(at + 1, files->entries_per_file), span.filed);
+        if (!queue_files_read(files, at - 1, 1, &last_of_file, err))
+            return false;
+        *whole = last_of_file.size != 0;
+    }
+    return true;
+}
+
+static void mark_sound(struct queue_table *table, struct queue *queue)
+{
+    WITH_LOCK(&table->mutex);
+    queue->state = QUEUE_SOUND;
+}
+
+bool queue_check(struct queue_table *table, struct queue *queue, const struct commit_log *log,
+                 struct error *err)
+{
+    WITH_LOCK(&check_mutexes[(uintptr_t)queue / sizeof *queue % COUNT_OF(check_mutexes)]);
+    if (queue_state_of(table, queue) != QUEUE_UNCHECKED)
+        return true;
+
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(table, queue);
+    AUTO_NAMES struct names unsynced = {0};
+    bool whole = false;
+    if (!queue_find_first(table, queue, log, &whole, err))
+        return false;
+    struct span span = span_of(table, queue);
+    if (!sample_files(&files, span, &whole, err) ||
+        !queue_files_trim(&files, span.first, span.filed, &unsynced, err) ||
+        !paths_sync(&unsynced, err))
+        return false;
+    if (whole)
+        mark_sound(table, queue);
+    else
+        queue_mark_holed(table, queue);
+    return true;
+}
