@@ -46,7 +46,7 @@ void flush_channel_close(struct flush_channel *channel)
     doorbell_close(&channel->storaged_bell);
 }
 
-bool flush_note_post(struct ring *ring, struct doorbell *bell, struct flush_note note)
+bool flush_note_post(struct ring *ring, struct flush_note note)
 {
     struct writer entry;
     if (!ring_reserve(ring, sizeof note, &entry))
@@ -54,7 +54,6 @@ bool flush_note_post(struct ring *ring, struct doorbell *bell, struct flush_note
     write_bytes(&entry, &note, sizeof note);
     ring_commit(ring, &entry);
     ring_publish(ring);
-    doorbell_ring(bell);
     return true;
 }
 

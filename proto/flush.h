@@ -15,7 +15,7 @@ struct flush_channel {
     struct ring orders;
     struct ring results;
     struct doorbell flushd_bell;
-    struct doorbell storaged_bell;
+    struct doorbell storaged_bell; /* Never armed: each result forces it. */
 };
 
 struct flush_note {
@@ -34,7 +34,7 @@ MUST_USE bool flush_channel_attach(struct flush_channel *channel, const int *fds
 void flush_channel_descriptors(const struct flush_channel *channel, int out[FLUSH_CHANNEL_FDS]);
 void flush_channel_close(struct flush_channel *channel);
 
-/* Publishes the note and rings the bell. False if the ring is full. */
-MUST_USE bool flush_note_post(struct ring *ring, struct doorbell *bell, struct flush_note note);
+/* Publishes the note. False if the ring is full. */
+MUST_USE bool flush_note_post(struct ring *ring, struct flush_note note);
 /* Consumes the next note. */
 MUST_USE enum ring_state flush_note_take(struct ring *ring, struct flush_note *out);

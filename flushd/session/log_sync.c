@@ -41,8 +41,9 @@ static void on_synced(struct sync_job *job)
     }
     /* There are no more results than orders and files, so only a storaged that has stopped
      * reading lets the ring fill. */
-    if (!flush_note_post(&sync->channel.results, &sync->channel.storaged_bell, result))
+    if (!flush_note_post(&sync->channel.results, result))
         sync->ended = true;
+    doorbell_force(&sync->channel.storaged_bell);
 }
 
 static bool take_orders(struct log_sync *sync, struct error *err)

@@ -73,7 +73,8 @@ bool key_index_open(struct key_index *index, const char *root, struct index_geom
 
 static void close_last(struct key_index *index)
 {
-    close_fd(&index->fd);
+    if (index->folder)
+        close_fd(&index->fd);
     free(TAKE(index->slots));
 }
 

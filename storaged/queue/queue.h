@@ -12,7 +12,7 @@
 
 #include <pthread.h>
 
-#include "common/config/settings.h"
+#include "common/config/built_in_topics.h"
 #include "common/hash/table.h"
 #include "common/memory/vector.h"
 #include "common/record/record.h"
@@ -107,5 +107,3 @@ void queue_set_filed_length(struct queue *queue, uint64_t length);
 
 /* The entry for a record that has its stamp. */
 struct queue_entry queue_entry_of(const struct record *record, const struct settings *settings);
-
-#define SCHEDULE_TOPIC "SCHEDULE_TOPIC_XXXX"

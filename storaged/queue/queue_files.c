@@ -78,13 +78,15 @@ static bool read_piece(const struct piece *piece, uint8_t *out, struct error *er
     return err->system_errno == ENOENT;
 }
 
-static struct queue_entry read_entry(struct reader *r)
+static struct queue_entry read_entry(struct reader *r, uint64_t number)
 {
     struct queue_entry entry = {.log_offset = read_be64(r)};
     entry.size = read_be32(r);
     entry.tag_code = (int64_t)read_be64(r);
     bool is_possible =
         entry.log_offset <= INT64_MAX && entry.size > RECORD_FIXED_SIZE && entry.size <= INT32_MAX;
+    /* Only a first entry can be at offset 0. In any other that is a torn write. */
+    is_possible &= entry.log_offset > 0 || number == 0 || entry.size == QUEUE_FILLER.size;
     return is_possible ? entry : (struct queue_entry){0};
 }
 
@@ -97,8 +99,8 @@ bool queue_files_read(const struct queue_files *files, uint64_t from, size_t cou
         if (!read_piece(&piece, buffer_reserve(&bytes, piece.size), err))
             return false;
         struct reader r = reader_over(slice_of(bytes.data, piece.size));
-        for (size_t i = 0; i < piece.count; i++)
-            out[done++] = read_entry(&r);
+        for (size_t i = 0; i < piece.count; i++, done++)
+            out[done] = read_entry(&r, from + done);
     }
     return true;
 }
@@ -274,4 +276,9 @@ bool queue_files_search(const struct queue_files *files, uint64_t from, uint64_t
         end = middle;
     }
     return true;
+}
+
+char *queue_files_path(const struct queue_files *files, uint64_t number)
+{
+    return first_piece(files, number, 1).path;
 }

@@ -60,3 +60,6 @@ MUST_USE bool queue_files_trim_front(const struct queue_files *files, uint64_t f
 MUST_USE bool queue_files_search(const struct queue_files *files, uint64_t from, uint64_t end,
                                  uint64_t log_offset, uint64_t *out, struct queue_entry *out_entry,
                                  struct error *err);
+
+/* The file that holds that entry. The caller frees the path. */
+MUST_USE char *queue_files_path(const struct queue_files *files, uint64_t number);

@@ -1,0 +1,31 @@
+/* built_in_topics: the topics that a broker has without being told (TopicConfigManager). An entry
+ * in topics.json overrides one. */
+#pragma once
+
+#include "common/config/settings.h"
+
+#define DEFAULT_TOPIC  "TBW102" /* The template for topics that a send creates. */
+#define SCHEDULE_TOPIC "SCHEDULE_TOPIC_XXXX"
+
+enum permission {
+    PERMISSION_INHERIT = 1,
+    PERMISSION_WRITE = 2,
+    PERMISSION_READ = 4,
+    PERMISSION_READ_WRITE = 6,
+};
+
+struct built_in_topic {
+    char name[160];
+    uint32_t queue_count;
+    uint32_t permission;
+};
+
+struct built_in_topics {
+    struct built_in_topic all[9];
+    size_t count;
+};
+
+struct built_in_topics built_in_topics_of(const struct settings *settings);
+
+/* Built in, or one that RocketMQ makes for its own use. */
+bool topic_is_brokers_own(const struct settings *settings, struct slice name);

@@ -1,0 +1,180 @@
+#include "storaged/keep/keeper.h"
+
+#include "common/clock/clock.h"
+#include "common/service/crash_point.h"
+#include "storaged/keep/publish.h"
+
+enum {
+    /* A round over many queues is costly, so the pause after it grows with it. */
+    PAUSE_PER_WORK = 3,
+    STRETCHED_PAUSE_MAX_MS = 2000,
+};
+
+struct filing {
+    struct queue *queue;
+    uint64_t length;
+};
+
+struct round {
+    struct keeper *keeper;
+    uint64_t offset;
+    uint64_t last_record;
+    VECTOR(struct filing) filings;
+    struct names unsynced;
+};
+
+static void round_free(struct round *round)
+{
+    VECTOR_FREE(&round->filings);
+    names_free(&round->unsynced);
+}
+
+/* Entries stay for one round after they are filed, for consumers that are a little behind. */
+static void list_filings(struct round *round)
+{
+    struct queue_table *queues = &round->keeper->store->queues;
+    WITH_LOCK(&queues->mutex);
+    size_t kept = 0;
+    VECTOR_EACH(each, &queues->busy) {
+        struct queue *queue = *each;
+        queue_shorten_tail(queues, queue, queue->filed);
+        queue->is_busy = queue->tail.count > 0;
+        if (queue->is_busy)
+            queues->busy.items[kept++] = queue;
+        uint64_t length = queue_length_at(queue, round->offset);
+        if (length > queue->filed)
+            VECTOR_PUSH(&round->filings, (struct filing){queue, length});
+    }
+    queues->busy.count = kept;
+}
+
+static void copy_tail(struct queue_table *queues, const struct queue *queue, uint64_t from,
+                      size_t count, struct queue_entry *out)
+{
+    WITH_LOCK(&queues->mutex);
+    memcpy(out, queue->tail.items + (from - queue->tail_start), count * sizeof *out);
+}
+
+static bool write_entries(struct round *round, struct filing filing, struct error *err)
+{
+    struct store *store = round->keeper->store;
+    if (!queue_check(&store->queues, filing.queue, &store->log, err))
+        return false;
+    if (queue_state_of(&store->queues, filing.queue) == QUEUE_HOLED)
+        worker_wake(&round->keeper->mender->worker);
+
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(&store->queues, filing.queue);
+    uint64_t from = filing.queue->filed; /* No other thread changes it. */
+    size_t room = MIN(filing.length - from, (size_t)QUEUE_READ_CHUNK * 4);
+    AUTO_FREE struct queue_entry *entries = memory_resize(NULL, room, sizeof *entries);
+    /* A predecessor may have made the folders and died before it synced them. */
+    if (from == 0) {
+        names_add(&round->unsynced, path_parent(files.folder));
+        names_add(&round->unsynced, text_copy(store->queues.folder));
+        names_add(&round->unsynced, text_copy(store->root));
+    }
+    if (from == 0 ||
+        (from - 1) / files.entries_per_file != (filing.length - 1) / files.entries_per_file)
+        names_add(&round->unsynced, text_copy(files.folder));
+
+    for (size_t count = 0; from < filing.length; from += count) {
+        count = MIN(filing.length - from, room);
+        copy_tail(&store->queues, filing.queue, from, count, entries);
+        if (!queue_files_write(&files, from, count, entries, QUEUE_WRITE_ALL, &round->unsynced,
+                               err))
+            return error_add_disk_usage(err, store->root);
+        if (round->last_record == UINT64_MAX || entries[count - 1].log_offset > round->last_record)
+            round->last_record = entries[count - 1].log_offset;
+    }
+    return true;
+}
+
+static void mark_filed(struct round *round)
+{
+    WITH_LOCK(&round->keeper->store->queues.mutex);
+    VECTOR_EACH(filing, &round->filings)
+        filing->queue->filed = filing->length;
+}
+
+static bool file_queues(struct round *round, struct error *err)
+{
+    struct keeper *keeper = round->keeper;
+    if (round->filings.count == 0)
+        return true;
+    names_add(&round->unsynced, text_copy(keeper->store->durable_mark.path));
+    if (!flusher_sync(keeper->flusher, &round->unsynced, err))
+        return false;
+    VECTOR_EACH(filing, &round->filings)
+        if (!write_entries(round, *filing, err))
+            return false;
+    CRASH_POINT("storaged.filing");
+    if (!flusher_sync(keeper->flusher, &round->unsynced, err))
+        return false;
+    mark_filed(round);
+    return true;
+}
+
+static bool run_round(struct keeper *keeper, bool is_last, struct error *err)
+{
+    struct store *store = keeper->store;
+    __attribute__((cleanup(round_free))) struct round round = {
+        .keeper = keeper, .offset = store->log.durable, .last_record = UINT64_MAX};
+    struct indexer_progress index = indexer_progress(keeper->indexer);
+    list_filings(&round);
+    if (!is_last && round.offset == store->resume.offset &&
+        index.position.offset == store->resume.index.offset)
+        return true;
+    if (!file_queues(&round, err) ||
+        !publish_resume_point(store, round.offset, index.position, err))
+        return false;
+    keeper->resume_offset = round.offset;
+    CRASH_POINT("storaged.published");
+    return publish_checkpoint(store, round.last_record, index.full_until_ms, is_last, err);
+}
+
+static void note_result(struct trouble *trouble, const char *activity, bool ok,
+                        const struct error *err)
+{
+    if (ok)
+        trouble_clear(trouble, activity);
+    else if (err->code != ERROR_CLOSED) /* That is flushd being replaced. */
+        trouble_set(trouble, err);
+}
+
+static void *run(void *argument)
+{
+    struct keeper *keeper = argument;
+    const struct settings *settings = keeper->store->settings;
+    int64_t pause_ms = settings->flush_interval_consume_queue_ms;
+    int64_t save_due_ms = clock_monotonic_ms() + settings->flush_consumer_offset_interval_ms;
+    while (worker_nap(&keeper->worker, MAX(0, MIN(pause_ms, save_due_ms - clock_monotonic_ms())))) {
+        struct error err;
+        int64_t begun_ms = clock_monotonic_ms();
+        if (begun_ms >= save_due_ms) {
+            note_result(&keeper->offsets_trouble, "saving consumer offsets",
+                        offsets_save(&keeper->store->offsets, &err), &err);
+            save_due_ms = begun_ms + settings->flush_consumer_offset_interval_ms;
+        }
+        note_result(&keeper->trouble, "writing the queues", run_round(keeper, false, &err), &err);
+        pause_ms =
+            MAX(settings->flush_interval_consume_queue_ms,
+                MIN((clock_monotonic_ms() - begun_ms) * PAUSE_PER_WORK, STRETCHED_PAUSE_MAX_MS));
+    }
+    return NULL;
+}
+
+void keeper_start(struct keeper *keeper)
+{
+    keeper->resume_offset = keeper->store->resume.offset;
+    worker_start(&keeper->worker, "keeper", run, keeper);
+}
+
+void keeper_stop(struct keeper *keeper)
+{
+    worker_stop(&keeper->worker);
+}
+
+bool keeper_finish(struct keeper *keeper, struct error *err)
+{
+    return run_round(keeper, true, err);
+}

@@ -1,0 +1,29 @@
+/* keeper: files the queues' tails, publishes resume points and saves consumer offsets, on a thread
+ * of its own.
+ *
+ * A round takes the durable offset, then in this order syncs the durable mark, writes and syncs
+ * the entries before that offset, and publishes the resume point. A round that fails is done again
+ * whole, writes included. */
+#pragma once
+
+#include "storaged/index/indexer.h"
+#include "storaged/queue/mender.h"
+
+struct keeper {
+    struct store *store;
+    struct flusher *flusher;
+    struct indexer *indexer;
+    struct mender *mender;
+
+    _Atomic uint64_t resume_offset;
+    struct trouble trouble;
+    struct trouble offsets_trouble;
+    struct worker worker; /* Wake it for an early round. */
+};
+
+/* Fill the first four fields before. */
+void keeper_start(struct keeper *keeper);
+void keeper_stop(struct keeper *keeper);
+
+/* After keeper_stop: one last round, with the checkpoint synced too. */
+MUST_USE bool keeper_finish(struct keeper *keeper, struct error *err);

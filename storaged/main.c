@@ -1,0 +1,53 @@
+/* storaged: owns the store. It recovers it, serves one brokerd after another, and leaves it clean.
+ */
+#include "common/log/log.h"
+#include "common/thread/poller.h"
+#include "storaged/serve/control.h"
+#include "storaged/startup/startup.h"
+
+static void serve_next(const struct service *service, struct loop *loop, int listener)
+{
+    struct link *link = NULL;
+    struct error err;
+    if (!(link_accept(listener, &link, &err) && control_serve(service, loop, link, &err)) &&
+        err.code != ERROR_CLOSED)
+        log_failure(LOG_LEVEL_WARN, &err);
+    link_close(link);
+}
+
+static int serve(const struct service *service, struct store *store, int listener)
+{
+    static struct crew crew;
+    static struct loop loop;
+    struct error err;
+    if (!crew_start(&crew, store, service, &err))
+        return service_failure(&err);
+    loop_start(&loop, &crew);
+    service_notify_ready();
+    while (wait_readable(listener, service->stop_fd, -1))
+        serve_next(service, &loop, listener);
+
+    service_notify_stopping();
+    loop_stop(&loop);
+    if (crew_finish(&crew, &err))
+        return EXIT_SUCCESS;
+    error_wrap(&err, "the store was not closed cleanly, and the next start will recover it");
+    log_failure(LOG_LEVEL_ERROR, &err);
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    struct service service;
+    service_open(&service, "storaged", argc, argv);
+    int listener = service_link_socket();
+
+    struct store store;
+    struct error err;
+    store_init(&store, &service.settings);
+    int status =
+        startup_run(&store, &err) ? serve(&service, &store, listener) : service_failure(&err);
+    store_close(&store);
+    service_close(&service);
+    return status;
+}

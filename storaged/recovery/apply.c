@@ -1,0 +1,142 @@
+#include "storaged/recovery/apply.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "common/log/log.h"
+#include "storaged/index/index_review.h"
+#include "storaged/log/log_tail.h"
+#include "storaged/meta/carried_files.h"
+#include "storaged/queue/mender.h"
+
+enum {
+    DAMAGES_LISTED_MAX = 20,
+    RESTORED_TOPIC_QUEUES_MIN = 4,
+};
+
+static void report_damages(struct store *store, const struct plan *plan)
+{
+    store->damaged_records = plan->damages.count;
+    for (size_t i = 0; i < MIN(plan->damages.count, DAMAGES_LISTED_MAX); i++) {
+        AUTO_FREE char *place = commit_log_describe(&store->log, plan->damages.items[i].offset);
+        log_error("damaged record at %s: %s. It will not be served; the records after it are kept",
+                  place, record_flaw_text(plan->damages.items[i].flaw));
+    }
+    if (plan->damages.count > DAMAGES_LISTED_MAX)
+        log_error("%zu damaged records in all; `gantry store verify` lists them",
+                  plan->damages.count);
+}
+
+static bool cut_log(struct store *store, const struct plan *plan, struct error *err)
+{
+    AUTO_FREE char *cut_folder = text_format("%s/cut", store->own_folder);
+    AUTO_FREE char *place = commit_log_describe(&store->log, plan->end);
+    uint64_t bytes_cut = 0;
+    if (!log_tail_cut(&store->log, plan->end, cut_folder, &bytes_cut, err))
+        return false;
+    if (bytes_cut > 0)
+        log_warn("cut the log at %s, dropping %" PRIu64 " unflushed bytes: %s", place, bytes_cut,
+                 record_flaw_text(plan->end_flaw));
+    if (plan->queues_end > plan->end)
+        log_warn("dropping the queue entries between the log's end, %" PRIu64
+                 ", and offset %" PRIu64,
+                 plan->end, plan->queues_end);
+    store->log.written = plan->end;
+    store->log.durable = MIN(plan->flushed_end, plan->end);
+    return true;
+}
+
+/* RocketMQ never syncs a folder, and calls whatever its recovery read flushed. */
+static bool sync_inherited_log(struct store *store, struct error *err)
+{
+    AUTO_NAMES struct names paths = {0};
+    VECTOR_EACH(file, &store->log.files)
+        names_add(&paths, text_copy(file->path));
+    VECTOR_EACH(folder, &store->log.folders.all)
+        names_add(&paths, text_copy(*folder));
+    return log_tail_make_durable(&store->log, err) && paths_sync(&paths, err);
+}
+
+static bool remove_stale_marks(struct store *store, struct error *err)
+{
+    return resume_point_remove(store->own_folder, err) &&
+           mender_forget_progress(store->own_folder, err) &&
+           (store->lock.last_was_gantry || (path_remove(store->durable_mark.path, err) &&
+                                            path_remove(store->offsets.table.path, err)));
+}
+
+bool apply_to_log(struct store *store, const struct plan *plan, struct error *err)
+{
+    bool is_inherited = plan->path != RECOVERY_RESUME;
+    report_damages(store, plan);
+    return folder_make(store->own_folder, NULL, err) &&
+           (!is_inherited || remove_stale_marks(store, err)) && cut_log(store, plan, err) &&
+           (!is_inherited || sync_inherited_log(store, err)) &&
+           durable_mark_begin(&store->durable_mark, store->log.durable, err) &&
+           store_lock_claim(&store->lock, err) && store_lock_set_running(&store->lock, true, err);
+}
+
+bool apply_to_index(struct store *store, const struct plan *plan, struct error *err)
+{
+    struct index_position *position = &store->resume.index;
+    bool is_own = plan->path == RECOVERY_RESUME && position->file_name != 0;
+    struct index_review review = {.log_end = plan->end,
+                                  .distrusts_recent = plan->path == RECOVERY_ABNORMAL,
+                                  .synced_until_ms = store->checkpoint.index_ms,
+                                  .geometry = {(uint32_t)store->settings->max_hash_slot_num,
+                                               (uint32_t)store->settings->max_index_num},
+                                  .geometry_is_certain = is_own};
+    if (is_own)
+        review.geometry = position->geometry;
+    if (!index_review(store->root, &review, err))
+        return false;
+    position->geometry = review.geometry;
+    return true;
+}
+
+static bool restore_topic(struct store *store, const struct queue *queue, struct error *err)
+{
+    struct catalog *topics = &store->catalogs[PB__TABLE__TABLE_TOPICS];
+    struct slice name = queue_topic(queue);
+    struct slice known = catalog_get(topics, name);
+    if (queue_length(queue) == 0 || topic_is_brokers_own(store->settings, name) ||
+        json_find_i64(known, "readQueueNums", 0) > queue->key.id)
+        return true;
+    bool is_of_a_group = slice_starts_with(name, SLICE("%"));
+    int64_t count = MAX(queue->key.id + INT64_C(1), is_of_a_group ? 1 : RESTORED_TOPIC_QUEUES_MIN);
+    AUTO_BUFFER struct buffer json = {0};
+    struct json_writer w = json_writer_over(&json, JSON_COMPACT);
+    json_begin_object(&w);
+    json_field_slice(&w, "topicName", name);
+    json_field_i64(&w, "readQueueNums", count);
+    json_field_i64(&w, "writeQueueNums", count);
+    json_field_i64(&w, "perm", json_find_i64(known, "perm", PERMISSION_READ_WRITE));
+    json_end_object(&w);
+    if (known.size == 0)
+        log_warn(
+            "%s does not list %s, which has messages; making the topic again with default settings",
+            topics->file.path, queue->key.topic);
+    return catalog_stage(topics, name, buffer_slice(&json), err);
+}
+
+static bool restore_topics(struct store *store, struct error *err)
+{
+    if (store->catalogs[PB__TABLE__TABLE_TOPICS].file.source == CONFIG_MAIN)
+        return true;
+    VECTOR_EACH(queue, &store->queues.all)
+        if (!restore_topic(store, *queue, err))
+            return false;
+    return true;
+}
+
+bool apply_to_metadata(struct store *store, struct error *err)
+{
+    if (!restore_topics(store, err))
+        return false;
+    for (size_t i = 0; i < CATALOG_COUNT; i++)
+        if (!catalog_save(&store->catalogs[i], err))
+            return false;
+    return offsets_begin(&store->offsets, &store->queues, err) &&
+           delay_offsets_settle(&store->delay_offsets, &store->queues, err) &&
+           consumer_filters_settle(&store->consumer_filters, err);
+}

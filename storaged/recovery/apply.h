@@ -1,0 +1,11 @@
+/* apply: carries a plan out. Each step can be interrupted, and the next start then comes to the
+ * same plan or a safer one. */
+#pragma once
+
+#include "storaged/recovery/plan.h"
+
+/* Cuts the log, replaces stale marks, and marks the store as Gantry's and as running. */
+MUST_USE bool apply_to_log(struct store *store, const struct plan *plan, struct error *err);
+MUST_USE bool apply_to_index(struct store *store, const struct plan *plan, struct error *err);
+/* After replay: makes topics and offsets agree with the queues. */
+MUST_USE bool apply_to_metadata(struct store *store, struct error *err);

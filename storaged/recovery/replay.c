@@ -1,0 +1,217 @@
+#include "storaged/recovery/replay.h"
+
+#include <inttypes.h>
+
+#include "common/log/log.h"
+#include "common/record/name.h"
+#include "common/service/crash_point.h"
+#include "storaged/disk/progress.h"
+#include "storaged/log/scanner.h"
+#include "storaged/log/tombstone.h"
+#include "storaged/queue/queue_files.h"
+
+enum {
+    FILINGS_PER_REPLAY = 16,
+    FILING_DISTANCE_MAX = 256 * MIB,
+};
+
+struct replay {
+    struct store *store;
+    const struct plan *plan;
+    bool writes_files;
+    uint64_t lost_records_max; /* How many could have been in the spans that were unreadable. */
+    struct names unsynced;
+    struct log_limit log_limit;
+};
+
+static bool file_tail(struct replay *replay, struct queue *queue, struct error *err)
+{
+    struct queue_table *queues = &replay->store->queues;
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(queues, queue);
+    if (!queue_files_write(&files, queue->tail_start, queue->tail.count, queue->tail.items,
+                           QUEUE_WRITE_CHANGES, &replay->unsynced, err))
+        return false;
+    /* What was there already may never have been synced either. */
+    for (uint64_t at = queue->tail_start; at < queue_length(queue);
+         at = roundup(at + 1, files.entries_per_file))
+        names_add(&replay->unsynced, queue_files_path(&files, at));
+    queue->filed = queue_length(queue);
+    queue_shorten_tail(queues, queue, queue->filed);
+    return true;
+}
+
+/* Also what keeps the progress of a long replay: the next survey finds these entries. */
+static bool file_tails(struct replay *replay, struct error *err)
+{
+    VECTOR_EACH(queue, &replay->store->queues.busy)
+        if ((*queue)->tail.count > 0 && !file_tail(replay, *queue, err))
+            return false;
+    names_sort(&replay->unsynced);
+    CRASH_POINT("storaged.replaying");
+    return true;
+}
+
+/* In a Java store offsets can jump: where the log begins, where a topic was deleted and made
+ * again, and where RocketMQ once lost entries. Then the queue's own files have the last word. */
+static bool may_jump(struct replay *replay, const struct queue *queue, const struct record *record,
+                     bool *out, struct error *err)
+{
+    uint64_t at = record->stamp.queue_offset;
+    bool is_first_replayed = !queue->is_busy;
+    bool is_possible = at <= record->stamp.commitlog_offset / RECORD_FIXED_SIZE || at < INT32_MAX;
+    *out = at == 0 || (is_first_replayed && queue->first == queue_length(queue) && is_possible);
+    if (*out || !is_possible)
+        return true;
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(&replay->store->queues, queue);
+    struct queue_entry present;
+    if (!queue_files_read(&files, at, 1, &present, err))
+        return false;
+    *out = present.size == record->size && present.log_offset == record->stamp.commitlog_offset;
+    return true;
+}
+
+static bool jump(struct replay *replay, struct queue *queue, uint64_t at, struct error *err)
+{
+    if (!file_tail(replay, queue, err))
+        return false;
+    if (queue->first == queue_length(queue))
+        queue->first = at;
+    queue_set_filed_length(queue, at);
+    return true;
+}
+
+/* Makes the queue's length the record's offset, if there is reason to believe that offset. */
+static bool align(struct replay *replay, struct queue *queue, const struct record *record,
+                  struct error *err)
+{
+    uint64_t at = record->stamp.queue_offset;
+    bool jumps = false;
+    if (replay->writes_files && !may_jump(replay, queue, record, &jumps, err))
+        return false;
+    if (jumps)
+        return jump(replay, queue, at, err);
+    if (at > queue_length(queue) && at - queue_length(queue) <= replay->lost_records_max) {
+        while (queue_length(queue) < at)
+            queue_push(&replay->store->queues, queue, QUEUE_FILLER);
+    } else if (log_limit_allows(&replay->log_limit)) {
+        log_warn("the record at offset %" PRIu64 " claims place %" PRIu64
+                 " in %s/%u; giving it %" PRIu64,
+                 record->stamp.commitlog_offset, at, queue->key.topic, queue->key.id,
+                 queue_length(queue));
+    }
+    return true;
+}
+
+/* RocketMQ deletes a topic's queues and entry, and leaves its records in the log. */
+static bool was_deleted(const struct replay *replay, const struct record *record)
+{
+    const struct store *store = replay->store;
+    const struct catalog *topics = &store->catalogs[PB__TABLE__TABLE_TOPICS];
+    bool may_be_unsaved = replay->plan->path != RECOVERY_NORMAL &&
+                          record->stamp.commitlog_offset >= replay->plan->recent_from;
+    return !may_be_unsaved && topics->file.source == CONFIG_MAIN &&
+           catalog_get(topics, record->topic).size == 0 &&
+           !topic_is_brokers_own(store->settings, record->topic);
+}
+
+static bool dispatch(struct replay *replay, const struct record *record, struct error *err)
+{
+    struct queue_table *queues = &replay->store->queues;
+    if (record_is_tombstone(record))
+        replay->lost_records_max += record->size / RECORD_FIXED_SIZE;
+    if (!record_is_queued(record))
+        return true;
+    struct queue *queue = queue_find(queues, record->topic, record->queue_id);
+    if (!queue) {
+        bool is_nameable = topic_name_is_valid(record->topic) && record->queue_id <= INT32_MAX;
+        replay->lost_records_max += !is_nameable;
+        if (!is_nameable || was_deleted(replay, record))
+            return true;
+        queue = queue_obtain(queues, record->topic, record->queue_id);
+    }
+    if (record->stamp.queue_offset != queue_length(queue) && !align(replay, queue, record, err))
+        return false;
+    queue_push(queues, queue, queue_entry_of(record, replay->store->settings));
+    return true;
+}
+
+/* A damaged record keeps its place in its queue if it still says which that is. Whoever reads it
+ * finds the damage. */
+static void dispatch_damaged(struct replay *replay, const struct scan_item *item, uint64_t next)
+{
+    struct queue_table *queues = &replay->store->queues;
+    const struct record *record = &item->record;
+    struct queue *queue = scan_item_is_parsed(item) && record_is_queued(record)
+                              ? queue_find(queues, record->topic, record->queue_id)
+                              : NULL;
+    if (queue && record->stamp.queue_offset == queue_length(queue)) {
+        struct queue_entry entry = queue_entry_of(record, replay->store->settings);
+        entry.log_offset = item->offset;
+        queue_push(queues, queue, entry);
+    } else {
+        replay->lost_records_max += (next - item->offset) / RECORD_FIXED_SIZE;
+    }
+}
+
+static bool dispatch_all(struct replay *replay, struct error *err)
+{
+    const struct plan *plan = replay->plan;
+    AUTO_SCANNER struct scanner scanner =
+        scanner_over(&replay->store->log, plan->replay_from, plan->end, SCAN_LENGTHS);
+    struct progress progress = progress_begin("replaying the log", plan->replay_from, plan->end);
+    uint64_t distance =
+        MIN((plan->end - plan->replay_from) / FILINGS_PER_REPLAY, FILING_DISTANCE_MAX);
+    size_t damage = 0;
+    for (uint64_t filed = plan->replay_from;; progress_reach(&progress, scanner.position)) {
+        struct scan_item item;
+        if (!scanner_next(&scanner, &item, err))
+            return false;
+        if (item.kind == SCAN_LIMIT)
+            return true;
+        if (damage < plan->damages.count && plan->damages.items[damage].offset == item.offset) {
+            scanner.position = plan->damages.items[damage++].next;
+            if (item.flaw == RECORD_SOUND && topic_name_is_valid(item.record.topic)) {
+                if (!dispatch(replay, &item.record, err))
+                    return false;
+            } else {
+                dispatch_damaged(replay, &item, scanner.position);
+            }
+        } else if (item.kind == SCAN_FLAW) {
+            return error_set(err, ERROR_DAMAGED,
+                             "the log changed at offset %" PRIu64 " during recovery", item.offset);
+        } else if (!dispatch(replay, &item.record, err)) {
+            return false;
+        }
+        if (replay->writes_files && scanner.position - filed > distance) {
+            filed = scanner.position;
+            if (!file_tails(replay, err))
+                return false;
+        }
+    }
+}
+
+static bool finish_files(struct replay *replay, struct error *err)
+{
+    struct queue_table *queues = &replay->store->queues;
+    if (!file_tails(replay, err))
+        return false;
+    VECTOR_EACH(each, &queues->all) {
+        const struct queue *queue = *each;
+        AUTO_QUEUE_FILES struct queue_files files = queue_files_of(queues, queue);
+        if (!queue_files_trim(&files, queue->first, queue->filed, &replay->unsynced, err))
+            return false;
+        names_add(&replay->unsynced, text_copy(files.folder));
+        names_add(&replay->unsynced, path_parent(files.folder));
+    }
+    names_add(&replay->unsynced, text_copy(queues->folder));
+    return paths_sync(&replay->unsynced, err);
+}
+
+bool replay_log(struct store *store, const struct plan *plan, struct error *err)
+{
+    struct replay replay = {
+        .store = store, .plan = plan, .writes_files = plan->path != RECOVERY_RESUME};
+    bool ok = dispatch_all(&replay, err) && (!replay.writes_files || finish_files(&replay, err));
+    names_free(&replay.unsynced);
+    return ok;
+}

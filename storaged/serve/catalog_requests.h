@@ -1,0 +1,28 @@
+/* catalog_requests: stages brokerd's changes to the catalogs, and answers each once it is saved. */
+#pragma once
+
+#include "common/link/link.h"
+#include "storaged/store.h"
+
+struct catalog_requests {
+    struct store *store;
+    struct link *link;
+    VECTOR(Pb__Control *) staged;
+};
+
+/* Takes the parcel's message. */
+void catalog_requests_stage(struct catalog_requests *requests, struct parcel *parcel);
+bool catalog_requests_are_full(const struct catalog_requests *requests);
+/* Saves and answers. A broken link shows at the next receive. */
+void catalog_requests_answer(struct catalog_requests *requests);
+
+/* A message that borrows from a catalog. */
+struct catalog_message {
+    Pb__Catalog message;
+    Pb__CatalogEntry *entries;
+};
+
+/* With the entries that `put` names, or all if it is NULL. */
+void catalog_message_build(struct catalog_message *out, const struct catalog *catalog,
+                           const Pb__CatalogPut *put);
+void catalog_message_free(struct catalog_message *message);

@@ -1,0 +1,145 @@
+#include "storaged/serve/crew.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "common/file/fd.h"
+#include "common/log/log.h"
+#include "common/service/crash_point.h"
+#include "common/thread/poller.h"
+#include "storaged/log/log_tail.h"
+
+enum {
+    TAIL_ENTRIES_MAX = 4000000
+};
+
+static void on_new_file(void *crew, uint64_t base)
+{
+    flusher_announce(&((struct crew *)crew)->flusher, base);
+}
+
+static void on_log_prepared(void *crew)
+{
+    outbox_wake(&((struct crew *)crew)->outbox);
+}
+
+static void on_mended(void *readers)
+{
+    readers_retry_parked(readers);
+}
+
+static void connect_parts(struct crew *crew, const struct service *service)
+{
+    struct store *store = crew->store;
+    crew->flusher = (struct flusher){.service = service,
+                                     .log = &store->log,
+                                     .poller = crew->poller,
+                                     .poller_source = CREW_SOURCE_FLUSH};
+    /* Pages faulted in ahead are large, and a sync would write each one whole. */
+    crew->preparer =
+        (struct preparer){.log = &store->log,
+                          .faults_pages_in = store->settings->flush_disk_type == FLUSH_ASYNC,
+                          .on_new_file = on_new_file,
+                          .on_change = on_log_prepared,
+                          .context = crew};
+    crew->indexer =
+        (struct indexer){.store = store, .flusher = &crew->flusher, .outbox = &crew->outbox};
+    crew->mender = (struct mender){.table = &store->queues,
+                                   .log = &store->log,
+                                   .settings = store->settings,
+                                   .own_folder = store->own_folder,
+                                   .on_mended = on_mended,
+                                   .context = &crew->readers};
+    crew->keeper = (struct keeper){.store = store,
+                                   .flusher = &crew->flusher,
+                                   .indexer = &crew->indexer,
+                                   .mender = &crew->mender};
+    crew->readers =
+        (struct readers){.store = store, .mender = &crew->mender, .outbox = &crew->outbox};
+}
+
+bool crew_start(struct crew *crew, struct store *store, const struct service *service,
+                struct error *err)
+{
+    *crew =
+        (struct crew){.store = store, .outbox.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (crew->outbox.event_fd < 0)
+        return error_from_errno(err, errno, "cannot make an eventfd");
+    if (!poller_open(&crew->poller, err) ||
+        !poller_watch_edges(crew->poller, crew->outbox.event_fd, CREW_SOURCE_WAKE, err))
+        return false;
+    connect_parts(crew, service);
+    preparer_start(&crew->preparer);
+    flusher_start(&crew->flusher);
+    indexer_start(&crew->indexer);
+    keeper_start(&crew->keeper);
+    readers_start(&crew->readers);
+    mender_start(&crew->mender);
+    return true;
+}
+
+static void stop_threads(struct crew *crew)
+{
+    /* The flusher first: without it, whoever waits for flushd syncs for itself. */
+    flusher_stop(&crew->flusher);
+    readers_stop(&crew->readers);
+    mender_stop(&crew->mender);
+    preparer_stop(&crew->preparer);
+    keeper_stop(&crew->keeper);
+    indexer_stop(&crew->indexer);
+    jobs_free(&crew->outbox.jobs);
+    close_fd(&crew->outbox.event_fd);
+    close_fd(&crew->poller);
+}
+
+static bool check_writes_settled(struct crew *crew, struct error *err)
+{
+    AUTO_BUFFER struct buffer cause = {0};
+    if (trouble_describe(&crew->write_trouble, &cause))
+        return error_set(err, ERROR_SYSTEM, "%s", buffer_text(&cause));
+    size_t holed = mender_count_holed(&crew->store->queues);
+    if (holed > 0)
+        log_warn("%zu queues are not rebuilt yet. Gantry will finish them; RocketMQ would not",
+                 holed);
+    return true;
+}
+
+bool crew_finish(struct crew *crew, struct error *err)
+{
+    struct store *store = crew->store;
+    stop_threads(crew);
+    struct error offsets_err;
+    bool offsets_saved = offsets_save(&store->offsets, &offsets_err);
+    bool ok = log_tail_make_durable(&store->log, err) &&
+              durable_mark_store(&store->durable_mark, store->log.durable, err) &&
+              indexer_finish(&crew->indexer, err) && keeper_finish(&crew->keeper, err) &&
+              check_writes_settled(crew, err) &&
+              commit_log_remove_after(&store->log, store->log.written, err);
+    key_index_close(&crew->indexer.index);
+    CRASH_POINT("storaged.stopping");
+    if (ok && !offsets_saved)
+        *err = offsets_err;
+    return ok && offsets_saved && store_lock_set_running(&store->lock, false, err);
+}
+
+bool crew_tails_are_full(const struct crew *crew)
+{
+    return crew->store->queues.tail_entries >= TAIL_ENTRIES_MAX;
+}
+
+bool crew_describe_refusal(struct crew *crew, uint64_t offset, struct buffer *out)
+{
+    return trouble_describe(&crew->write_trouble, out) ||
+           trouble_describe(&crew->flusher.trouble, out) ||
+           (offset > crew->preparer.ready && trouble_describe(&crew->preparer.trouble, out));
+}
+
+void crew_describe_troubles(struct crew *crew, struct buffer *out)
+{
+    struct trouble *troubles[] = {&crew->preparer.trouble, &crew->keeper.trouble,
+                                  &crew->keeper.offsets_trouble, &crew->indexer.trouble,
+                                  &crew->mender.trouble};
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        if (trouble_describe(troubles[i], out))
+            buffer_add_u8(out, '\n');
+}

@@ -1,0 +1,173 @@
+#include "storaged/serve/loop.h"
+
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+#include "common/service/crash_point.h"
+#include "common/service/pulse.h"
+#include "common/thread/poller.h"
+
+enum {
+    WRITE_BEHIND = 32 * MIB,
+    REPLAY_TARGET = 128 * MIB, /* At this distance from the resume point, the keeper runs early. */
+    STALL_POLL_MS = 2,
+};
+
+static void take_flush_results(struct loop *loop)
+{
+    static struct log_limit limit;
+    struct crew *crew = loop->crew;
+    struct store *store = crew->store;
+    uint64_t durable = flusher_collect(&crew->flusher);
+    if (durable <= store->log.durable)
+        return;
+    struct error err;
+    if (!durable_mark_store(&store->durable_mark, durable, &err) && log_limit_allows(&limit))
+        log_failure(LOG_LEVEL_WARN, &err);
+    CRASH_POINT("storaged.durable");
+    store->log.durable = durable;
+    if (durable - MAX(crew->keeper.resume_offset, loop->keeper_woken_at) >= REPLAY_TARGET) {
+        loop->keeper_woken_at = durable;
+        worker_wake(&crew->keeper.worker);
+    }
+}
+
+static void order_sync_if_due(struct loop *loop)
+{
+    const struct store *store = loop->crew->store;
+    uint64_t written = store->log.written;
+    if (written == loop->ordered)
+        return;
+    int64_t now_ms = clock_monotonic_ms();
+    if (loop->order_due_ms == 0)
+        loop->order_due_ms = now_ms + store->settings->flush_interval_commit_log_ms;
+    if (store->settings->flush_disk_type == FLUSH_SYNC || now_ms >= loop->order_due_ms ||
+        written - loop->ordered >= MIN(WRITE_BEHIND, store->log.file_size)) {
+        flusher_order(&loop->crew->flusher, written);
+        loop->ordered = written;
+        loop->order_due_ms = 0;
+    }
+}
+
+static bool serve_lanes(struct loop *loop, struct lane_set *lanes, bool *worked, struct error *err)
+{
+    if (!appends_take(&loop->appends, lanes, worked, err))
+        return false;
+    order_sync_if_due(loop);
+    for (size_t i = 0; i < lanes->count; i++)
+        if (!queries_take(&loop->queries, i, worked, err))
+            return false;
+    queries_deliver(&loop->queries);
+    for (size_t i = 0; i < lanes->count; i++) {
+        bool has_news = appends_settle(&loop->appends, lanes, i);
+        if (ring_publish(&lanes->lanes[i].replies) || has_news)
+            doorbell_ring(&lanes->lanes[i].brokerd_bell);
+    }
+    return true;
+}
+
+/* True if there may be more to do at once. */
+static bool turn(struct loop *loop)
+{
+    static struct lane_set no_lanes;
+    struct error err;
+    bool worked = false;
+    take_flush_results(loop);
+    if (!serve_lanes(loop, loop->lanes_are_damaged ? &no_lanes : &loop->lanes, &worked, &err)) {
+        log_failure(LOG_LEVEL_ERROR, &err);
+        loop->lanes_are_damaged = true;
+        link_shut_down(loop->link);
+    }
+    return worked;
+}
+
+static int sleep_limit_ms(const struct loop *loop)
+{
+    if (loop->appends.is_stalled || queries_have_backlog(&loop->queries))
+        return STALL_POLL_MS;
+    return loop->order_due_ms ? (int)MAX(loop->order_due_ms - clock_monotonic_ms(), 0) : -1;
+}
+
+static void *run(void *argument)
+{
+    struct loop *loop = argument;
+    struct doorbell *bell = loop->lanes.count > 0 ? &loop->lanes.storaged_bell : NULL;
+    struct pulse *pulse = pulse_open("append");
+    while (!loop->stopping) {
+        pulse_beat(pulse);
+        if (turn(loop))
+            continue;
+        if (bell)
+            doorbell_arm(bell);
+        if (!turn(loop)) {
+            pulse_rest(pulse);
+            poller_wait(loop->crew->poller, sleep_limit_ms(loop));
+        }
+        if (bell)
+            doorbell_disarm(bell);
+    }
+    pulse_close(pulse);
+    return NULL;
+}
+
+static void resume(struct loop *loop)
+{
+    loop->stopping = false;
+    loop->thread = thread_start("append", run, loop);
+}
+
+static void pause_loop(struct loop *loop)
+{
+    loop->stopping = true;
+    outbox_wake(&loop->crew->outbox);
+    thread_join(loop->thread);
+}
+
+void loop_start(struct loop *loop, struct crew *crew)
+{
+    *loop = (struct loop){.crew = crew, .ordered = crew->store->log.written};
+    appends_init(&loop->appends, crew, &loop->watches);
+    queries_init(&loop->queries, crew, &loop->watches, &loop->lanes);
+    resume(loop);
+}
+
+void loop_stop(struct loop *loop)
+{
+    pause_loop(loop);
+    appends_close(&loop->appends);
+    queries_close(&loop->queries);
+}
+
+bool loop_attach(struct loop *loop, struct link *link, const struct parcel *request,
+                 struct error *err)
+{
+    struct lane_set *lanes = &loop->lanes;
+    pause_loop(loop);
+    bool ok = lane_set_attach(lanes, request->control->attach_lanes->lane_count, request->fds,
+                              request->fd_count, err) &&
+              appends_reconcile(&loop->appends, lanes, err) &&
+              poller_watch_edges(loop->crew->poller, lanes->storaged_bell.event_fd,
+                                 CREW_SOURCE_LANES, err);
+    if (!ok) {
+        lane_set_close(lanes);
+        lanes->count = 0;
+    }
+    for (size_t i = 0; i < lanes->count; i++)
+        doorbell_force(&lanes->lanes[i].brokerd_bell);
+    loop->link = link;
+    resume(loop);
+    return ok;
+}
+
+void loop_detach(struct loop *loop)
+{
+    if (loop->lanes.count == 0)
+        return;
+    pause_loop(loop);
+    queries_end_session(&loop->queries);
+    poller_forget(loop->crew->poller, loop->lanes.storaged_bell.event_fd);
+    lane_set_close(&loop->lanes);
+    loop->lanes.count = 0;
+    loop->lanes_are_damaged = false;
+    loop->link = NULL;
+    resume(loop);
+}

@@ -1,0 +1,188 @@
+#include "storaged/startup/startup.h"
+
+#include <inttypes.h>
+
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+#include "common/service/crash_point.h"
+#include "storaged/keep/publish.h"
+#include "storaged/meta/carried_files.h"
+#include "storaged/recovery/apply.h"
+#include "storaged/recovery/replay.h"
+#include "storaged/recovery/scan.h"
+
+struct startup {
+    struct store *store;
+    struct plan plan;
+};
+
+static bool check_folders(struct startup *startup, struct error *err)
+{
+    const struct store *store = startup->store;
+    static const char *const inside[] = {"", "/config", "/consumequeue", "/index", "/gantry"};
+    for (size_t i = 0; i < COUNT_OF(inside); i++) {
+        AUTO_FREE char *path = text_format("%s%s", store->root, inside[i]);
+        if (!folder_check_writable(path, err))
+            return false;
+    }
+    for (struct slice rest = slice_of_text(store->settings->store_path_commit_log);
+         rest.size > 0;) {
+        AUTO_FREE char *path = slice_copy(slice_split(&rest, ','));
+        if (!folder_check_writable(path, err))
+            return false;
+    }
+    return folder_make(store->root, NULL, err) ||
+           error_remedy(err, "Create it for the broker's user, or set another storePathRootDir.");
+}
+
+static bool take_lock(struct startup *startup, struct error *err)
+{
+    return store_lock_take(&startup->store->lock, startup->store->root, err);
+}
+
+static bool load_catalog(struct store *store, Pb__Table table, struct error *err)
+{
+    return catalog_load(&store->catalogs[table], table, store->root, err);
+}
+
+static bool load_topics(struct startup *startup, struct error *err)
+{
+    return load_catalog(startup->store, PB__TABLE__TABLE_TOPICS, err);
+}
+
+static bool load_consumer_offsets(struct startup *startup, struct error *err)
+{
+    struct store *store = startup->store;
+    return offsets_load(&store->offsets, store->root, store->own_folder,
+                        store->lock.last_was_gantry, err);
+}
+
+static bool load_groups(struct startup *startup, struct error *err)
+{
+    return load_catalog(startup->store, PB__TABLE__TABLE_GROUPS, err) &&
+           load_catalog(startup->store, PB__TABLE__TABLE_SUBSCRIPTIONS, err);
+}
+
+static bool load_consumer_filters(struct startup *startup, struct error *err)
+{
+    return consumer_filters_load(&startup->store->consumer_filters, startup->store->root, err);
+}
+
+static bool load_delay_offsets(struct startup *startup, struct error *err)
+{
+    return delay_offsets_load(&startup->store->delay_offsets, startup->store->root, err);
+}
+
+static bool open_commit_log(struct startup *startup, struct error *err)
+{
+    struct store *store = startup->store;
+    return commit_log_open(&store->log, store->settings, err) &&
+           commit_log_check_layout(&store->log, err);
+}
+
+static bool read_checkpoint(struct startup *startup, struct error *err)
+{
+    return checkpoint_read(startup->store->root, &startup->store->checkpoint, err);
+}
+
+static bool load_queues(struct startup *startup, struct error *err)
+{
+    struct store *store = startup->store;
+    if (!plan_choose_path(store, &startup->plan, err))
+        return false;
+    if (store->queues.file_size != (uint64_t)store->settings->mapped_file_size_consume_queue)
+        log_warn("the queues' files have %" PRIu64
+                 " bytes; using that, not mappedFileSizeConsumeQueue=%" PRId64,
+                 store->queues.file_size, store->settings->mapped_file_size_consume_queue);
+    if (startup->plan.path == RECOVERY_NEW)
+        log_info("starting a new store in %s", store->root);
+    else
+        log_info("%s last ran on %s and %s; taking the %s path from offset %" PRIu64,
+                 store->lock.last_was_gantry ? "Gantry" : "RocketMQ", store->root,
+                 store->lock.last_was_unclean ? "did not stop cleanly" : "stopped cleanly",
+                 recovery_path_name(startup->plan.path), startup->plan.replay_from);
+    return true;
+}
+
+static bool check_log(struct startup *startup, struct error *err)
+{
+    return scan_log(startup->store, &startup->plan, err);
+}
+
+static bool settle_log(struct startup *startup, struct error *err)
+{
+    return apply_to_log(startup->store, &startup->plan, err);
+}
+
+static bool review_index(struct startup *startup, struct error *err)
+{
+    return apply_to_index(startup->store, &startup->plan, err);
+}
+
+static bool replay(struct startup *startup, struct error *err)
+{
+    return replay_log(startup->store, &startup->plan, err);
+}
+
+static bool settle_metadata(struct startup *startup, struct error *err)
+{
+    return apply_to_metadata(startup->store, err);
+}
+
+static bool publish_first_resume_point(struct startup *startup, struct error *err)
+{
+    struct store *store = startup->store;
+    return startup->plan.path == RECOVERY_RESUME ||
+           publish_resume_point(store, store->log.durable, store->resume.index, err);
+}
+
+static const struct {
+    const char *name;
+    bool (*run)(struct startup *startup, struct error *err);
+} STEPS[] = {
+    /* These only look, and may refuse. */
+    {"folders", check_folders},
+    {"lock and abort", take_lock},
+    {"topics", load_topics},
+    {"consumer offsets", load_consumer_offsets},
+    {"subscription groups", load_groups},
+    {"consumer filters", load_consumer_filters},
+    {"delay offsets", load_delay_offsets},
+    {"commit log", open_commit_log},
+    {"checkpoint", read_checkpoint},
+    {"consume queues", load_queues},
+    {"scan", check_log},
+    /* These write. */
+    {"cut", settle_log},
+    {"index", review_index},
+    {"replay", replay},
+    {"offset tables", settle_metadata},
+    {"resume point", publish_first_resume_point},
+};
+
+bool startup_run(struct store *store, struct error *err)
+{
+    AUTO_BUFFER struct buffer timings = {0};
+    struct startup startup = {.store = store};
+    int64_t begun_ms = clock_monotonic_ms();
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(STEPS); i++) {
+        int64_t step_begun_ns = clock_monotonic_ns();
+        ok = STEPS[i].run(&startup, err);
+        buffer_printf(&timings, "%s%s %.1f", i > 0 ? ", " : "", STEPS[i].name,
+                      (double)(clock_monotonic_ns() - step_begun_ns) / 1e6);
+        CRASH_POINT("storaged.starting");
+    }
+    const struct plan *plan = &startup.plan;
+    store->recovery_path = recovery_path_name(plan->path);
+    store->recovery_ms = clock_monotonic_ms() - begun_ms;
+    if (ok) {
+        log_info("recovered in %" PRId64 " ms: scanned %" PRIu64 " records (%" PRIu64
+                 " bytes), the log ends at %" PRIu64 ", %zu queues",
+                 store->recovery_ms, plan->records, plan->end - plan->replay_from, plan->end,
+                 store->queues.all.count);
+        log_info("steps in ms: %s", buffer_text(&timings));
+    }
+    plan_free(&startup.plan);
+    return ok;
+}

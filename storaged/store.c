@@ -1,0 +1,26 @@
+#include "storaged/store.h"
+
+void store_init(struct store *store, const struct settings *settings)
+{
+    *store = (struct store){.settings = settings,
+                            .root = settings->store_path_root_dir,
+                            .own_folder = text_format("%s/gantry", settings->store_path_root_dir),
+                            .lock.fd = -1};
+    queue_table_init(&store->queues, settings);
+    durable_mark_init(&store->durable_mark, store->own_folder);
+}
+
+void store_close(struct store *store)
+{
+    resume_point_free(&store->resume);
+    durable_mark_close(&store->durable_mark);
+    config_file_close(&store->consumer_filters);
+    config_file_close(&store->delay_offsets);
+    offsets_close(&store->offsets);
+    for (size_t i = 0; i < CATALOG_COUNT; i++)
+        catalog_close(&store->catalogs[i]);
+    queue_table_free(&store->queues);
+    commit_log_close(&store->log);
+    store_lock_release(&store->lock);
+    free(store->own_folder);
+}
