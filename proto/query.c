@@ -101,3 +101,19 @@ struct extent reply_extent(const struct reply *reply, size_t index)
     read_into(&r, &extent, sizeof extent);
     return extent;
 }
+
+size_t query_slices_size(const struct query *query)
+{
+    return query->topic.size + query->name.size + query->tag_hashes.size;
+}
+
+void query_move_slices(struct query *query, uint8_t *storage)
+{
+    struct writer w = writer_over(storage, query_slices_size(query));
+    struct slice *slices[] = {&query->topic, &query->name, &query->tag_hashes};
+    for (size_t i = 0; i < sizeof slices / sizeof(struct slice *); i++) {
+        size_t start = w.size;
+        write_slice(&w, *slices[i]);
+        *slices[i] = slice_from(writer_slice(&w), start);
+    }
+}

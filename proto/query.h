@@ -65,6 +65,10 @@ struct query {
     struct slice tag_hashes; /* Packed int32_t values; none matches every message. */
 };
 
+/* For keeping a query: copies what its slices point to into `storage`, which has that size. */
+size_t query_slices_size(const struct query *query);
+void query_move_slices(struct query *query, uint8_t *storage);
+
 enum reply_status {
     REPLY_OK,
     REPLY_NOT_FOUND,

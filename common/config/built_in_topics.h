@@ -3,16 +3,10 @@
 #pragma once
 
 #include "common/config/settings.h"
+#include "common/remoting/codes.h"
 
 #define DEFAULT_TOPIC  "TBW102" /* The template for topics that a send creates. */
 #define SCHEDULE_TOPIC "SCHEDULE_TOPIC_XXXX"
-
-enum permission {
-    PERMISSION_INHERIT = 1,
-    PERMISSION_WRITE = 2,
-    PERMISSION_READ = 4,
-    PERMISSION_READ_WRITE = 6,
-};
 
 struct built_in_topic {
     char name[160];

@@ -283,3 +283,11 @@ void link_close(struct link *link)
     pthread_mutex_destroy(&link->send_lock);
     free(link);
 }
+
+Pb__Process *link_copy_peer(const struct link *link)
+{
+    const Pb__Process *peer = link_peer(link);
+    AUTO_FREE uint8_t *packed = memory_zeroed(pb__process__get_packed_size(peer) + 1, 1);
+    size_t size = pb__process__pack(peer, packed);
+    return pb__process__unpack(NULL, size, packed);
+}

@@ -43,6 +43,8 @@ MUST_USE bool link_accept(int listen_fd, struct link **out, struct error *err);
 MUST_USE bool link_greet(struct link *link, const Pb__Process *self, struct error *err);
 /* Who answered the greeting. Valid until the link is closed. */
 const Pb__Process *link_peer(const struct link *link);
+/* The same, to be freed with pb__process__free_unpacked. */
+MUST_USE Pb__Process *link_copy_peer(const struct link *link);
 
 /* The descriptors stay the caller's. */
 MUST_USE bool link_send(struct link *link, const Pb__Control *control, const int *fds,

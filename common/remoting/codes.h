@@ -75,6 +75,7 @@ enum permission {
     PERMISSION_INHERIT = 1,
     PERMISSION_WRITE = 2,
     PERMISSION_READ = 4,
+    PERMISSION_READ_WRITE = 6,
 };
 
 /* A position in MQVersion: the release whose behaviour Gantry has, 4.9.8. */

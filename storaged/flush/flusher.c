@@ -135,25 +135,19 @@ bool flusher_sync(struct flusher *flusher, struct names *paths, struct error *er
     return true;
 }
 
-static void describe(struct flusher *flusher, Pb__StoreStatus *status, struct buffer *flushd)
+static void describe(struct flusher *flusher, Pb__StoreStatus *status)
 {
     WITH_LOCK(&flusher->mutex);
     status->flush_engine = text_copy(flusher->engine);
     status->sync_failures = flusher->sync_failures;
     status->last_sync_failure = text_copy(flusher->last_failure.message);
-    if (flusher->engine[0]) {
-        const Pb__Process *peer = link_peer(flusher->link);
-        flushd->size =
-            pb__process__pack(peer, buffer_reserve(flushd, pb__process__get_packed_size(peer)));
-    }
+    status->flushd = flusher->engine[0] ? link_copy_peer(flusher->link) : NULL;
 }
 
 bool flusher_send_status(struct flusher *flusher, Pb__StoreStatus *status, struct link *to,
                          uint64_t id, struct error *err)
 {
-    AUTO_BUFFER struct buffer flushd = {0};
-    describe(flusher, status, &flushd);
-    status->flushd = flushd.size > 0 ? pb__process__unpack(NULL, flushd.size, flushd.data) : NULL;
+    describe(flusher, status);
     Pb__Control control = CONTROL(STORE_STATUS, store_status, status);
     control.id = id;
     bool ok = link_send(to, &control, NULL, 0, err);

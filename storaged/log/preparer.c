@@ -15,7 +15,7 @@ static uint64_t target(const struct preparer *preparer)
 {
     const struct commit_log *log = preparer->log;
     uint64_t spare_end = commit_log_base_of(log, log->written) + 2 * log->file_size;
-    return MIN(roundup(preparer->wanted + LEAD, STEP), spare_end);
+    return MIN(roundup(preparer->wanted + LEAD, (uint64_t)STEP), spare_end);
 }
 
 static bool reserve(const struct log_handle *file, uint64_t position, size_t *size,

@@ -130,7 +130,7 @@ bool offset_table_reset(struct offset_table *table, uint64_t digest, struct erro
 /* Writing the zeros reserves the space on any file system, before a mapped page is touched. */
 static bool grow(struct offset_table *table, size_t needed)
 {
-    size_t size = roundup(needed, GROWTH);
+    size_t size = roundup(needed, (size_t)GROWTH);
     AUTO_FREE uint8_t *zeros = memory_zeroed(size - table->size, 1);
     if (size > TABLE_SIZE_MAX ||
         !file_write_at(table->fd, table->path, slice_of(zeros, size - table->size), table->size,

@@ -43,26 +43,15 @@ struct reply answer_reply(const struct answer *answer)
     return reply;
 }
 
-static void move_slice(struct slice *slice, struct writer *w)
-{
-    size_t start = w->size;
-    write_slice(w, *slice);
-    *slice = slice_from(writer_slice(w), start);
-}
-
 struct job *job_new(const struct query *query, uint64_t session, size_t lane)
 {
-    size_t size = query->topic.size + query->name.size + query->tag_hashes.size;
-    struct job *job = memory_zeroed(1, sizeof *job + size);
+    struct job *job = memory_zeroed(1, sizeof *job + query_slices_size(query));
     job->session = session;
     job->lane = lane;
     job->query = *query;
     job->asked_ms = clock_monotonic_ms();
     job->answer.reply.ticket = query->ticket;
-    struct writer w = writer_over(job->copies, size);
-    move_slice(&job->query.topic, &w);
-    move_slice(&job->query.name, &w);
-    move_slice(&job->query.tag_hashes, &w);
+    query_move_slices(&job->query, job->copies);
     return job;
 }
 

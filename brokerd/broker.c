@@ -1,0 +1,98 @@
+#include "brokerd/broker.h"
+
+#include "brokerd/net/reactor.h"
+#include "brokerd/send/message.h"
+#include "common/log/log.h"
+
+enum {
+    DISK_HELPERS = 4,
+    LINK_HELPERS = 8,
+};
+
+/* A record can only hold an IP address. Routes carry the name as it is. */
+static void resolve_store_host(struct broker *broker)
+{
+    const struct settings *settings = broker->settings;
+    uint32_t port = (uint32_t)settings->listen_port;
+    struct error err;
+    broker->address = address_format(settings->broker_ip1, port);
+    if (host_resolve(settings->broker_ip1, port, &broker->store_host, &err))
+        return;
+    log_warn("brokerIP1: %s; message ids will name 127.0.0.1", err.message);
+    broker->store_host = (struct host){.address = {127, 0, 0, 1}, .port = port};
+}
+
+static void on_store_ready(void *context, const Pb__StoreReady *ready)
+{
+    struct broker *broker = context;
+    log_files_set_size(&broker->log_files, ready->log_file_size);
+    for (size_t i = 0; i < ready->n_catalogs; i++) {
+        if (ready->catalogs[i]->table != PB__TABLE__TABLE_SUBSCRIPTIONS)
+            catalog_apply(&broker->catalog, ready->catalogs[i], true);
+        else if (!broker->catalog.is_loaded)
+            consumers_restore(&broker->consumers, ready->catalogs[i]);
+    }
+    if (!atomic_exchange(&broker->catalog.is_loaded, true))
+        service_notify_ready();
+    for (size_t i = 0; i < broker->lanes.count; i++)
+        reactor_note_new_store(broker->reactors[i]);
+    registrar_wake(&broker->registrar);
+}
+
+static void on_catalog(void *context, const Pb__Catalog *changes)
+{
+    struct broker *broker = context;
+    if (changes->table != PB__TABLE__TABLE_SUBSCRIPTIONS)
+        catalog_apply(&broker->catalog, changes, false);
+    if (changes->table == PB__TABLE__TABLE_TOPICS)
+        registrar_wake(&broker->registrar);
+}
+
+bool broker_start(struct broker *broker, const struct service *service, struct error *err)
+{
+    const struct settings *settings = &service->settings;
+    *broker = (struct broker){.service = service, .settings = settings};
+    resolve_store_host(broker);
+    if (!lane_set_create(&broker->lanes, (size_t)settings->network_threads,
+                         message_records_size_max(settings), err))
+        return false;
+    catalog_init(&broker->catalog, settings);
+    broker->consumers = (struct consumers){.broker = broker};
+    broker->log_files = (struct log_files){.store = &broker->store};
+    broker->store = (struct store_link){.service = service,
+                                        .lanes = &broker->lanes,
+                                        .on_ready = on_store_ready,
+                                        .on_catalog = on_catalog,
+                                        .context = broker};
+    helpers_start(&broker->disk_helpers, "cold-read", DISK_HELPERS);
+    helpers_start(&broker->link_helpers, "link-call", LINK_HELPERS);
+    helpers_start(&broker->save_helper, "save", 1);
+    for (size_t i = 0; i < broker->lanes.count; i++)
+        if (!reactor_start(broker, &broker->lanes.lanes[i], &broker->reactors[i], err))
+            return false;
+    registrar_start(&broker->registrar, broker);
+    store_link_start(&broker->store);
+    return true;
+}
+
+void broker_stop(struct broker *broker)
+{
+    registrar_interrupt(&broker->registrar);
+    consumers_freeze(&broker->consumers);
+    for (size_t i = 0; i < broker->lanes.count; i++)
+        reactor_begin_stop(broker->reactors[i]);
+    for (size_t i = 0; i < broker->lanes.count; i++)
+        reactor_join(broker->reactors[i]);
+
+    store_link_stop(&broker->store);
+    helpers_stop(&broker->disk_helpers);
+    helpers_stop(&broker->link_helpers);
+    helpers_stop(&broker->save_helper);
+    for (size_t i = 0; i < broker->lanes.count; i++)
+        reactor_free(broker->reactors[i]);
+    registrar_stop(&broker->registrar);
+    consumers_free(&broker->consumers);
+    catalog_free(&broker->catalog);
+    log_files_close(&broker->log_files);
+    lane_set_close(&broker->lanes);
+}

@@ -1,0 +1,36 @@
+/* broker: what brokerd's threads share. Each part says how it may be used. */
+#pragma once
+
+#include "brokerd/catalog/catalog.h"
+#include "brokerd/clients/consumers.h"
+#include "brokerd/namesrv/registrar.h"
+#include "brokerd/net/helpers.h"
+#include "brokerd/store/log_files.h"
+#include "brokerd/store/store_link.h"
+
+struct reactor;
+
+struct broker {
+    const struct service *service;
+    const struct settings *settings;
+    struct host store_host;      /* Goes into each record and message id. */
+    struct address_text address; /* brokerIP1:listenPort, as configured. */
+
+    struct lane_set lanes;
+    struct store_link store;
+    struct log_files log_files;
+    struct catalog catalog;
+    struct consumers consumers;
+    struct registrar registrar;
+    struct helpers disk_helpers; /* Read cold parts of the log. */
+    struct helpers link_helpers; /* Wait for storaged. */
+    struct helpers save_helper;  /* Saves subscriptions. It is one thread, so they stay in order. */
+
+    struct reactor *reactors[LANES_MAX]; /* One for each lane. */
+    _Atomic int64_t connection_count;
+};
+
+/* Starts every thread but the caller's, which is to accept connections. */
+MUST_USE bool broker_start(struct broker *broker, const struct service *service, struct error *err);
+/* Answers what is in flight, then ends the threads. */
+void broker_stop(struct broker *broker);

@@ -1,0 +1,60 @@
+/* consumers: the groups that are online, with their members and subscriptions.
+ *
+ * A member is a connection. Members are told to rebalance when one comes or goes. Subscriptions
+ * are also kept by storaged, so that a new brokerd serves pulls before the first heartbeat.
+ * Threads: any. */
+#pragma once
+
+#include <pthread.h>
+
+#include "brokerd/clients/subscriptions.h"
+#include "common/json/writer.h"
+#include "proto/control.pb-c.h"
+
+struct broker;
+struct reactor;
+struct online_group;
+
+struct consumers {
+    struct broker *broker;
+    pthread_mutex_t mutex;
+    struct online_group *groups;
+    bool is_frozen;
+};
+
+struct member {
+    struct reactor *reactor;
+    uint64_t connection_id;
+    uint8_t encoding;
+    char *client_id;
+    int64_t heard_ms;
+};
+
+void consumers_restore(struct consumers *consumers, const Pb__Catalog *saved);
+/* For a stop: connections that close from now on change nothing. */
+void consumers_freeze(struct consumers *consumers);
+void consumers_free(struct consumers *consumers);
+
+/* Copies the member, and takes the subscriptions. */
+void consumers_join(struct consumers *consumers, struct slice group, const struct member *member,
+                    struct subscriptions *subscriptions, bool notifies);
+void consumers_leave(struct consumers *consumers, struct slice group, struct reactor *reactor,
+                     uint64_t connection_id);
+void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
+                          uint64_t connection_id);
+/* Drops the members that have been silent for channelExpiredTimeout. */
+void consumers_expire(struct consumers *consumers);
+
+/* Writes the client ids as items of an array, and returns how many there are. */
+size_t consumers_write_ids(struct consumers *consumers, struct slice group, struct json_writer *w);
+
+struct subscription_view {
+    struct buffer *hashes; /* In: where to add them. */
+    bool exists;
+    bool is_broadcast;
+    bool is_by_tag;
+    int64_t version;
+};
+
+void consumers_find_subscription(struct consumers *consumers, struct slice group,
+                                 struct slice topic, struct subscription_view *view);

@@ -1,0 +1,120 @@
+/* heartbeat: the requests by which clients come, go and find each other. */
+#include "brokerd/catalog/change.h"
+#include "brokerd/net/reactor.h"
+#include "brokerd/pull/tags.h"
+#include "brokerd/request/handlers.h"
+#include "common/log/log.h"
+#include "common/record/name.h"
+
+enum {
+    HEARTBEAT_SIZE_MAX = 4 * MIB,
+    CLIENT_ID_MAX = 1024,
+};
+
+static bool check_json_body(struct request *request)
+{
+    struct json_reader r = json_reader_over(request->frame->body);
+    struct error err;
+    if (request->frame->body.size > HEARTBEAT_SIZE_MAX)
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the body has over %d bytes",
+                              HEARTBEAT_SIZE_MAX);
+    if (json_peek(&r) != JSON_OBJECT)
+        json_fail(&r, "expected an object");
+    json_skip(&r);
+    return json_finish(&r, &err) ||
+           request_refuse(request, RESPONSE_SYSTEM_ERROR, "bad body: %s", err.message);
+}
+
+/* The group, and the retry topic that its consumers and the admin tools look for. False if the
+ * request is parked. */
+static bool create_for_group(struct request *request, struct slice name, struct group *out)
+{
+    enum presence presence = request_find_group(request, name, out);
+    if (presence != PRESENT) {
+        *out = group_of_json(SLICE(""));
+        return presence == ABSENT;
+    }
+    AUTO_FREE char *retry_name = text_format(RETRY_PREFIX "%.*s", SLICE_ARG(name));
+    struct topic topic = {out->retry_queues, out->retry_queues, PERMISSION_READ_WRITE, 0, false};
+    return !topic_name_is_valid(slice_of_text(retry_name)) ||
+           request_find_topic(request, slice_of_text(retry_name), &topic, &topic) != BEING_CREATED;
+}
+
+/* Without a member it only checks and creates. */
+static bool visit_groups(struct request *request, const struct member *member)
+{
+    struct json_reader r = json_find(request->frame->body, "consumerDataSet");
+    json_enter_array(&r);
+    while (json_next_item(&r)) {
+        struct slice data = json_skip(&r);
+        AUTO_BUFFER struct buffer scratch = {0};
+        struct slice name = json_string_value(json_find_string(data, "groupName"), &scratch);
+        struct group group;
+        if (!group_name_is_valid(name))
+            return request_refuse(request, RESPONSE_SYSTEM_ERROR,
+                                  "\"%s\" is not a group name: use 1 to %d %s", ESCAPED(name),
+                                  GROUP_NAME_MAX, NAME_CHARACTERS);
+        if (!create_for_group(request, name, &group))
+            return false;
+        if (!member)
+            continue;
+        struct subscriptions subscriptions = subscriptions_parse(data);
+        consumers_join(&request->broker->consumers, name, member, &subscriptions,
+                       group.notifies_members);
+        request->caller.connection->has_joined_groups = true;
+    }
+    return true;
+}
+
+void handle_heartbeat(struct request *request)
+{
+    if (!check_json_body(request))
+        return;
+    AUTO_FREE char *client_id =
+        json_string_copy(json_find_string(request->frame->body, "clientID"));
+    struct member member = {request->reactor, request->caller.connection->id,
+                            request->caller.encoding, client_id, request->reactor->now_ms};
+    if (!client_id[0] || strlen(client_id) > CLIENT_ID_MAX)
+        respond_error(request->caller, RESPONSE_SYSTEM_ERROR,
+                      "a heartbeat needs a clientID of 1 to %d bytes", CLIENT_ID_MAX);
+    else if (visit_groups(request, NULL) && visit_groups(request, &member))
+        respond_ok(request->caller);
+}
+
+void handle_unregister_client(struct request *request)
+{
+    consumers_leave(&request->broker->consumers, frame_text(request->frame, "consumerGroup"),
+                    request->reactor, request->caller.connection->id);
+    respond_ok(request->caller);
+}
+
+void handle_get_consumer_list(struct request *request)
+{
+    struct slice group = request_group(request, "consumerGroup");
+    if (!request_is_complete(request))
+        return;
+    AUTO_BUFFER struct buffer body = {0};
+    struct json_writer w = json_writer_over(&body, JSON_COMPACT);
+    json_begin_object(&w);
+    json_key(&w, "consumerIdList");
+    json_begin_array(&w);
+    size_t count = consumers_write_ids(&request->broker->consumers, group, &w);
+    json_end_array(&w);
+    json_end_object(&w);
+    if (count > 0)
+        respond_body(request->caller, buffer_slice(&body));
+    else
+        respond_error(request->caller, RESPONSE_SYSTEM_ERROR, "no consumer for this group, %.*s",
+                      SLICE_ARG(group));
+}
+
+void handle_check_client_config(struct request *request)
+{
+    if (!check_json_body(request))
+        return;
+    struct slice subscription = json_find_raw(request->frame->body, "subscriptionData");
+    if (expression_type_is_tag(json_find_string(subscription, "expressionType").raw))
+        respond_ok(request->caller);
+    else
+        respond_error(request->caller, RESPONSE_SYSTEM_ERROR, SQL_REFUSAL);
+}

@@ -1,0 +1,37 @@
+/* subscriptions: what a consumer group subscribes to, as a heartbeat's ConsumerData says it. The
+ * same JSON is what storaged keeps for the next brokerd. */
+#pragma once
+
+#include "common/json/reader.h"
+#include "common/memory/vector.h"
+
+struct subscription {
+    char *topic;
+    char *expression;
+    char *type;
+    int64_t version;
+    struct buffer hashes;
+};
+
+struct subscriptions {
+    bool is_broadcast;
+    VECTOR(struct subscription) all; /* Sorted by topic. */
+};
+
+/* Reads one ConsumerData object. */
+struct subscriptions subscriptions_parse(struct slice json);
+void subscriptions_write(const struct subscriptions *subscriptions, struct buffer *out);
+void subscriptions_free(struct subscriptions *subscriptions);
+
+struct subscription *subscriptions_find(const struct subscriptions *subscriptions,
+                                        struct slice topic);
+
+struct subscriptions_change {
+    bool of_topics;
+    bool of_anything;
+};
+
+/* Takes the topics of `latest`, but keeps a subscription unless its version is lower. Frees
+ * `latest`. */
+struct subscriptions_change subscriptions_merge(struct subscriptions *current,
+                                                struct subscriptions *latest);

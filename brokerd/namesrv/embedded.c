@@ -1,0 +1,105 @@
+/* embedded: a name server that knows this one broker. Its routes come straight from the catalog. */
+#include "brokerd/catalog/change.h"
+#include "brokerd/net/reactor.h"
+#include "brokerd/request/handlers.h"
+#include "common/log/log.h"
+
+enum {
+    VERSION_WITH_STANDARD_JSON = 401
+};
+
+static void write_broker_data(const struct broker *broker, bool is_standard, struct json_writer *w)
+{
+    json_begin_object(w);
+    json_key(w, "brokerAddrs");
+    json_begin_object(w);
+    if (is_standard)
+        json_key(w, "0");
+    else
+        json_key_i64(w, 0);
+    json_write_text(w, broker->address.text);
+    json_end_object(w);
+    json_field_text(w, "brokerName", broker->settings->broker_name);
+    json_field_text(w, "cluster", broker->settings->broker_cluster_name);
+    json_end_object(w);
+}
+
+static void write_queue_data(const struct settings *settings, struct topic topic,
+                             struct json_writer *w)
+{
+    json_begin_object(w);
+    json_field_text(w, "brokerName", settings->broker_name);
+    json_field_i64(w, "perm", topic_routed_permission(settings, topic));
+    json_field_i64(w, "readQueueNums", topic.read_queues);
+    json_field_i64(w, "topicSysFlag", topic.sys_flag);
+    json_field_i64(w, "writeQueueNums", topic.write_queues);
+    json_end_object(w);
+}
+
+void handle_get_route(struct request *request)
+{
+    struct slice name = frame_text(request->frame, "topic");
+    struct topic topic;
+    if (request_find_topic(request, name, NULL, &topic) != PRESENT) {
+        respond_error(request->caller, RESPONSE_TOPIC_NOT_EXIST,
+                      "No topic route info in name server for the topic: %s", ESCAPED(name));
+        return;
+    }
+    bool is_standard = request->frame->head.version >= VERSION_WITH_STANDARD_JSON ||
+                       frame_is_true(request->frame, "acceptStandardJsonOnly");
+    AUTO_BUFFER struct buffer body = {0};
+    struct json_writer w = json_writer_over(&body, JSON_COMPACT);
+    json_begin_object(&w);
+    json_key(&w, "brokerDatas");
+    json_begin_array(&w);
+    write_broker_data(request->broker, is_standard, &w);
+    json_end_array(&w);
+    json_field_raw(&w, "filterServerTable", SLICE("{}"));
+    json_key(&w, "queueDatas");
+    json_begin_array(&w);
+    write_queue_data(request->settings, topic, &w);
+    json_end_array(&w);
+    json_end_object(&w);
+    respond_body(request->caller, buffer_slice(&body));
+}
+
+void handle_get_cluster_info(struct request *request)
+{
+    const struct settings *settings = request->settings;
+    AUTO_BUFFER struct buffer body = {0};
+    struct json_writer w = json_writer_over(&body, JSON_COMPACT);
+    json_begin_object(&w);
+    json_key(&w, "brokerAddrTable");
+    json_begin_object(&w);
+    json_key(&w, settings->broker_name);
+    write_broker_data(request->broker, false, &w);
+    json_end_object(&w);
+    json_key(&w, "clusterAddrTable");
+    json_begin_object(&w);
+    json_key(&w, settings->broker_cluster_name);
+    json_begin_array(&w);
+    json_write_text(&w, settings->broker_name);
+    json_end_array(&w);
+    json_end_object(&w);
+    json_end_object(&w);
+    respond_body(request->caller, buffer_slice(&body));
+}
+
+void handle_get_topic_list(struct request *request)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    struct json_writer w = json_writer_over(&body, JSON_COMPACT);
+    json_begin_object(&w);
+    json_key(&w, "topicList");
+    catalog_write_topic_names(&request->broker->catalog, &w);
+    json_end_object(&w);
+    respond_body(request->caller, buffer_slice(&body));
+}
+
+void handle_get_cluster_topics(struct request *request)
+{
+    if (slice_is(frame_text(request->frame, "cluster"), request->settings->broker_cluster_name))
+        handle_get_topic_list(request);
+    else
+        respond_body(request->caller, SLICE("{\"topicList\":[]}"));
+}

@@ -1,0 +1,247 @@
+#include "brokerd/net/connection.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "brokerd/net/reactor.h"
+#include "brokerd/request/dispatch.h"
+#include "common/file/fd.h"
+#include "common/log/log.h"
+
+enum {
+    READ_SIZE = 128 * KIB,
+    CONGESTED_AT = 4 * MIB,
+    KEPT_OUTPUT_MAX = 16 * KIB,
+};
+
+static size_t unsent(const struct connection *connection)
+{
+    return connection->out.size - connection->sent;
+}
+
+static bool is_over_limit(const struct connection *connection)
+{
+    return unsent(connection) + connection->charged >=
+           (size_t)connection->reactor->broker->settings->connection_memory_limit;
+}
+
+bool connection_is_congested(const struct connection *connection)
+{
+    return unsent(connection) >= CONGESTED_AT;
+}
+
+static void set_watched(struct event *event, bool *is_watched, bool wanted)
+{
+    if (wanted && !*is_watched)
+        event_add(event, NULL);
+    else if (!wanted && *is_watched)
+        event_del(event);
+    *is_watched = wanted;
+}
+
+/* Brings the watched events and the memory count up to date. */
+static void settle(struct connection *connection)
+{
+    struct reactor *reactor = connection->reactor;
+    bool is_open = connection->fd >= 0;
+    set_watched(&connection->readable, &connection->is_reading,
+                is_open &&
+                    (reactor->is_stopping || (!connection->parking && !is_over_limit(connection))));
+    set_watched(&connection->writable, &connection->is_writing,
+                is_open && unsent(connection) > 0 && !connection->needs_flush);
+    size_t held = is_open ? connection->in.size + connection->out.size + connection->charged : 0;
+    reactor->memory_held += held - connection->counted;
+    connection->counted = held;
+}
+
+/* Returns how many bytes it has handled. */
+static size_t handle_frames(struct connection *connection, struct slice input)
+{
+    struct reactor *reactor = connection->reactor;
+    size_t done = 0;
+    while (connection->fd >= 0 && !connection->parking && !is_over_limit(connection)) {
+        struct slice rest = slice_from(input, done);
+        size_t size = 0;
+        struct error err;
+        bool is_sound = frame_measure(rest, &size, &err);
+        if (is_sound && (size == 0 || size > rest.size))
+            break;
+        if (!is_sound || !frame_parse(slice_part(rest, 0, size), &reactor->frame, &err)) {
+            connection_close(connection, err.message);
+            break;
+        }
+        connection->parking = dispatch_frame(connection, &reactor->frame);
+        if (connection->parking == PARKED_FOR_STORE)
+            reactor_park(reactor, connection);
+        if (connection->parking)
+            break;
+        free(TAKE(connection->task_failure));
+        connection->moved_ms = reactor->now_ms;
+        done += size;
+    }
+    return done;
+}
+
+static void handle_kept_input(struct connection *connection)
+{
+    buffer_drop_front(&connection->in, handle_frames(connection, buffer_slice(&connection->in)));
+    if (connection->in.size == 0)
+        buffer_free(&connection->in);
+}
+
+/* Whole frames are handled straight from the reactor's buffer, and only the rest is kept. */
+static void read_input(struct connection *connection)
+{
+    struct reactor *reactor = connection->reactor;
+    bool continues = connection->in.size > 0 && !reactor->is_stopping;
+    uint8_t *space = buffer_reserve(continues ? &connection->in : &reactor->input, READ_SIZE);
+    ssize_t got = recv(connection->fd, space, READ_SIZE, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+        connection_close(connection, NULL);
+    if (got <= 0 || reactor->is_stopping)
+        return;
+    connection->active_ms = reactor->now_ms;
+    struct slice input = slice_of(space, (size_t)got);
+    if (continues) {
+        connection->in.size += input.size;
+        handle_kept_input(connection);
+        return;
+    }
+    connection->moved_ms = unsent(connection) > 0 ? connection->moved_ms : reactor->now_ms;
+    input = slice_from(input, handle_frames(connection, input));
+    if (input.size > 0)
+        buffer_add(&connection->in, input);
+}
+
+static void on_socket_event(evutil_socket_t fd, short events, void *argument)
+{
+    (void)fd;
+    struct connection *connection = argument;
+    struct reactor *reactor = connection->reactor;
+    reactor_wake_up(reactor);
+    connection_hold(connection);
+    if (events & EV_READ)
+        read_input(connection);
+    else
+        connection_flush(connection);
+    settle(connection);
+    connection_release(connection);
+    reactor_enforce_memory_limit(reactor);
+}
+
+void connection_retry(struct connection *connection)
+{
+    connection->parking = PARKED_NOT;
+    if (!connection->reactor->is_stopping)
+        handle_kept_input(connection);
+    settle(connection);
+}
+
+struct buffer *connection_output(struct connection *connection)
+{
+    if (!connection->needs_flush) {
+        connection->needs_flush = true;
+        connection_hold(connection);
+        VECTOR_PUSH(&connection->reactor->to_flush, connection);
+    }
+    return &connection->out;
+}
+
+static void write_output(struct connection *connection)
+{
+    ssize_t sent = send(connection->fd, connection->out.data + connection->sent, unsent(connection),
+                        MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR)
+        connection_close(connection, NULL);
+    if (sent <= 0)
+        return;
+    connection->active_ms = connection->moved_ms = connection->reactor->now_ms;
+    connection->sent += (size_t)sent;
+    if (connection->sent >= unsent(connection)) {
+        buffer_drop_front(&connection->out, connection->sent);
+        connection->sent = 0;
+    }
+    if (connection->out.size == 0 && connection->out.capacity > KEPT_OUTPUT_MAX)
+        buffer_free(&connection->out);
+}
+
+void connection_flush(struct connection *connection)
+{
+    if (connection->fd >= 0 && unsent(connection) > 0)
+        write_output(connection);
+    if (connection->fd >= 0 && connection->deferred && !connection_is_congested(connection) &&
+        connection->cold_reads <= COLD_READS_PER_CONNECTION / 2)
+        asks_resume_deferred(connection);
+    if (connection->fd >= 0 && !connection->is_reading && !connection->parking)
+        connection_retry(connection);
+    settle(connection);
+}
+
+void connection_charge(struct connection *connection, size_t bytes)
+{
+    connection->charged += bytes;
+}
+
+void connection_refund(struct connection *connection, size_t bytes)
+{
+    connection->charged -= bytes;
+    if (connection->fd >= 0 && !connection->is_reading)
+        connection_output(connection); /* The flush sees whether it may be read again. */
+}
+
+void connection_open(struct reactor *reactor, int fd, enum port port, struct host peer)
+{
+    struct connection *connection = NEW(struct connection);
+    *connection = (struct connection){.id = ++reactor->last_connection_id,
+                                      .reactor = reactor,
+                                      .port = port,
+                                      .peer = peer,
+                                      .fd = fd,
+                                      .references = 1,
+                                      .active_ms = reactor->now_ms,
+                                      .moved_ms = reactor->now_ms};
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    event_assign(&connection->readable, reactor->base, fd, EV_READ | EV_PERSIST, on_socket_event,
+                 connection);
+    event_assign(&connection->writable, reactor->base, fd, EV_WRITE | EV_PERSIST, on_socket_event,
+                 connection);
+    HASH_ADD(hh, reactor->connections, id, sizeof connection->id, connection);
+    settle(connection);
+}
+
+void connection_close(struct connection *connection, const char *reason)
+{
+    static struct log_limit limit;
+    struct reactor *reactor = connection->reactor;
+    if (connection->fd < 0)
+        return;
+    if (reason && log_limit_allows(&limit))
+        log_warn("closing the connection from %s: %s", HOST_TEXT(&connection->peer), reason);
+    AUTO_CLOSE int fd = take_fd(&connection->fd);
+    settle(connection);
+    /* The frames before a bad one still get the answers that are ready. */
+    if (unsent(connection) > 0)
+        send(fd, connection->out.data + connection->sent, unsent(connection), MSG_NOSIGNAL);
+    HASH_DEL(reactor->connections, connection);
+    reactor->broker->connection_count--;
+    if (connection->has_joined_groups)
+        consumers_disconnect(&reactor->broker->consumers, reactor, connection->id);
+    /* Its requests and buffers may be in use further up the stack. */
+    VECTOR_PUSH(&reactor->closed, connection);
+}
+
+void connection_hold(struct connection *connection)
+{
+    connection->references++;
+}
+
+void connection_release(struct connection *connection)
+{
+    if (--connection->references > 0)
+        return;
+    buffer_free(&connection->in);
+    buffer_free(&connection->out);
+    free(connection->task_failure);
+    free(connection);
+}

@@ -1,0 +1,85 @@
+/* connection: one client's socket, with what it has sent and is owed.
+ *
+ * Frames are handled in order. One that cannot be handled yet stays in the input, and the
+ * connection is parked: not read, until it is retried. Nor is it read while it is owed more than
+ * its memory limit. Whatever will answer later holds a reference, so a connection may outlive its
+ * socket. Threads: its reactor's. */
+#pragma once
+
+#include <event2/event.h>
+#include <event2/event_struct.h>
+
+#include "common/bytes/buffer.h"
+#include "common/error/error.h"
+#include "common/hash/table.h"
+#include "common/record/record.h"
+
+enum port {
+    PORT_MAIN,
+    PORT_FAST,
+    PORT_NAMESRV,
+    PORT_COUNT
+};
+
+enum parking {
+    PARKED_NOT,
+    PARKED_FOR_STORE, /* For room in the append ring, or for the first storaged. */
+    PARKED_FOR_TASK,  /* Whoever finishes the task retries it. */
+};
+
+/* So that one consumer replaying old data does not have all the disk's helpers. */
+enum {
+    COLD_READS_PER_CONNECTION = 16
+};
+
+struct reactor;
+struct ask;
+
+struct connection {
+    UT_hash_handle hh;
+    uint64_t id; /* Unique within its reactor. */
+    struct reactor *reactor;
+    enum port port;
+    struct host peer;
+    int fd; /* -1 once closed. */
+    size_t references;
+    struct event readable;
+    struct event writable;
+    bool is_reading;
+    bool is_writing;
+    bool needs_flush;
+    bool has_joined_groups;
+
+    struct buffer in;
+    struct buffer out;
+    size_t sent;    /* Of `out`. */
+    size_t charged; /* Bytes held for its requests that wait. */
+    size_t counted; /* Its share of the reactor's total. */
+    int64_t active_ms;
+    int64_t moved_ms; /* When a frame was last taken or output last accepted. */
+
+    enum parking parking;
+    struct error *task_failure; /* Why the task for the frame being retried failed. */
+    size_t held_pulls;
+    size_t cold_reads;
+    struct ask *deferred; /* Reads that wait for the output to drain. */
+};
+
+void connection_open(struct reactor *reactor, int fd, enum port port, struct host peer);
+/* With a reason, it is logged. Closing twice is harmless. */
+void connection_close(struct connection *connection, const char *reason);
+
+void connection_hold(struct connection *connection);
+void connection_release(struct connection *connection);
+
+/* Where to add frames. They go out at the end of the reactor's turn. */
+struct buffer *connection_output(struct connection *connection);
+void connection_flush(struct connection *connection);
+
+/* Handles its input again. */
+void connection_retry(struct connection *connection);
+
+void connection_charge(struct connection *connection, size_t bytes);
+void connection_refund(struct connection *connection, size_t bytes);
+/* True while it should be given no more records. */
+bool connection_is_congested(const struct connection *connection);

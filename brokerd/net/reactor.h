@@ -1,0 +1,77 @@
+/* reactor: one network thread, with its own connections and its own lane to storaged.
+ *
+ * A turn handles the sockets that are ready, then publishes to the lane, takes storaged's answers
+ * and writes the responses, so each of those costs one system call for many requests.
+ * Threads: its own, except where noted. */
+#pragma once
+
+#include "brokerd/broker.h"
+#include "brokerd/net/connection.h"
+#include "brokerd/send/sends.h"
+#include "brokerd/store/asks.h"
+#include "common/remoting/frame.h"
+
+struct held_queue;
+
+struct reactor {
+    struct broker *broker;
+    struct lane *lane;
+    struct event_base *base;
+    struct event bell;
+    struct event tick;
+    pthread_t thread;
+    struct pulse *pulse;
+    int64_t now_ms; /* Monotonic, as of this turn. */
+    bool is_awake;
+    bool is_stopping;
+    int64_t stop_deadline_ms;
+    int64_t next_sweep_ms;
+
+    struct connection *connections;
+    uint64_t last_connection_id;
+    size_t memory_held;
+    VECTOR(struct connection *) to_flush; /* Each of these three lists holds a reference. */
+    VECTOR(struct connection *) parked;
+    VECTOR(struct connection *) closed;
+
+    struct sends sends;
+    struct asks asks;
+    struct held_queue *held;
+    struct catalog_cache cache;
+
+    /* Scratch. */
+    struct buffer input;
+    struct frame frame;
+    struct buffer properties;
+    struct buffer text;
+    struct buffer records;
+    struct buffer discarded;
+
+    pthread_mutex_t mail_mutex;
+    struct task *mail;
+    atomic_bool has_mail;
+};
+
+/* These are for other threads. */
+MUST_USE bool reactor_start(struct broker *broker, struct lane *lane, struct reactor **out,
+                            struct error *err);
+/* Has the reactor call the task's `finish`. */
+void reactor_post(struct reactor *reactor, struct task *task);
+void reactor_adopt(struct reactor *reactor, int fd, enum port port, struct host peer);
+void reactor_note_new_store(struct reactor *reactor);
+void reactor_begin_stop(struct reactor *reactor);
+void reactor_join(struct reactor *reactor);
+/* Once no helper runs any more. */
+void reactor_free(struct reactor *reactor);
+
+/* Every event's callback begins with this. */
+void reactor_wake_up(struct reactor *reactor);
+
+/* Until storaged has made progress. */
+void reactor_park(struct reactor *reactor, struct connection *connection);
+
+/* Closes the connections that have held the most for the longest, while there is too much. */
+void reactor_enforce_memory_limit(struct reactor *reactor);
+
+/* NULL if it has closed. */
+struct connection *reactor_find_connection(struct reactor *reactor, uint64_t id);

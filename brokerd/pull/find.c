@@ -1,0 +1,69 @@
+/* find: the requests for particular messages, by log offset and by key. */
+#include <inttypes.h>
+
+#include "brokerd/request/handlers.h"
+#include "brokerd/store/fetch.h"
+#include "common/config/settings.h"
+#include "common/memory/memory.h"
+
+static void respond_viewed(struct ask *ask, const struct reply *reply, struct slice records)
+{
+    if (records.size > 0)
+        respond_body(ask->caller, records);
+    else
+        respond_error(ask->caller, RESPONSE_SYSTEM_ERROR, "%s at offset %" PRId64,
+                      reply->status == REPLY_OK ? "there is a damaged message"
+                                                : "there is no message",
+                      ask->query.offset);
+    ask_free(ask);
+}
+
+static void on_record(struct ask *ask, const struct reply *reply)
+{
+    fetch_records(ask, reply, respond_viewed);
+}
+
+void handle_view_message(struct request *request)
+{
+    static const struct ask_kind kind = {.on_reply = on_record};
+    struct query query = {.kind = QUERY_RECORD, .offset = request_i64(request, "offset")};
+    if (request_is_complete(request))
+        ask_submit(ask_new(sizeof(struct ask), &kind, request->caller, &query));
+}
+
+static void respond_found(struct ask *ask, const struct reply *reply, struct slice records)
+{
+    struct frame_writer w =
+        records.size > 0 ? respond_begin(ask->caller, RESPONSE_SUCCESS, SLICE(""))
+                         : respond_begin(ask->caller, RESPONSE_QUERY_NOT_FOUND,
+                                         SLICE("no message has this key in this range of time"));
+    frame_add_number(&w, "indexLastUpdateTimestamp", reply->value);
+    frame_add_number(&w, "indexLastUpdatePhyoffset", reply->max_offset);
+    buffer_add(frame_begin_body(&w), records);
+    frame_end(&w);
+    ask_free(ask);
+}
+
+static void on_keys(struct ask *ask, const struct reply *reply)
+{
+    fetch_records(ask, reply, respond_found);
+}
+
+void handle_query_message(struct request *request)
+{
+    static const struct ask_kind kind = {.on_reply = on_keys};
+    struct query query = {.kind = QUERY_KEY,
+                          .topic = request_topic(request, "topic"),
+                          .name = request_text(request, "key"),
+                          .begin_ms = request_i64(request, "beginTimestamp"),
+                          .end_ms = request_i64(request, "endTimestamp")};
+    int64_t max_count = request_i32(request, "maxNum");
+    if (frame_is_true(request->frame, "_UNIQUE_KEY_QUERY"))
+        max_count = request->settings->default_query_max_num;
+    query.max_count = (uint32_t)MAX(max_count, 0);
+    if (query.name.size > QUERY_NAME_MAX)
+        respond_error(request->caller, RESPONSE_SYSTEM_ERROR, "a key has at most %d bytes",
+                      QUERY_NAME_MAX);
+    else if (request_is_complete(request))
+        ask_submit(ask_new(sizeof(struct ask), &kind, request->caller, &query));
+}

@@ -1,0 +1,25 @@
+/* held: the pulls that wait for their queue to grow. They cost storaged one bit for each queue.
+ * Threads: the reactor's. */
+#pragma once
+
+#include "brokerd/store/asks.h"
+
+struct held_queue;
+
+struct pull {
+    struct ask ask;
+    int64_t first_offset; /* The query's moves past messages that do not match. */
+    int64_t hold_until_ms;
+    int64_t suggested_broker_id;
+    bool was_held;
+    struct held_queue *queue;
+    struct event timeout;
+};
+
+/* Submits the pull again when its queue grows, or without QUERY_WATCH at its deadline. */
+void held_add(struct pull *pull);
+
+void held_wake(struct reactor *reactor, struct slice topic, uint32_t queue_id);
+void held_wake_all(struct reactor *reactor);
+/* Frees those whose connection has closed. */
+void held_drop_orphans(struct reactor *reactor);

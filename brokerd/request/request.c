@@ -1,0 +1,121 @@
+#include "brokerd/request/request.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "brokerd/net/reactor.h"
+#include "common/log/log.h"
+#include "common/record/name.h"
+
+struct frame_writer respond_begin(struct caller caller, enum response_code code,
+                                  struct slice remark)
+{
+    struct connection *connection = caller.connection;
+    struct buffer *out = &connection->reactor->discarded;
+    out->size = 0;
+    if (!caller.is_one_way && connection->fd >= 0)
+        out = connection_output(connection);
+    return frame_begin(out, &(struct frame_head){.encoding = caller.encoding,
+                                                 .code = (int32_t)code,
+                                                 .language = LANGUAGE_JAVA,
+                                                 .version = REMOTING_VERSION,
+                                                 .opaque = caller.opaque,
+                                                 .flag = FRAME_FLAG_RESPONSE,
+                                                 .remark = remark});
+}
+
+void respond_ok(struct caller caller)
+{
+    respond_body(caller, SLICE(""));
+}
+
+void respond_number(struct caller caller, const char *name, int64_t value)
+{
+    struct frame_writer w = respond_begin(caller, RESPONSE_SUCCESS, SLICE(""));
+    frame_add_number(&w, name, value);
+    frame_end(&w);
+}
+
+void respond_body(struct caller caller, struct slice body)
+{
+    if (body.size > FRAME_SIZE_MAX - KIB) {
+        respond_error(caller, RESPONSE_SYSTEM_ERROR,
+                      "the answer has %zu bytes, more than a frame holds", body.size);
+        return;
+    }
+    struct frame_writer w = respond_begin(caller, RESPONSE_SUCCESS, SLICE(""));
+    buffer_add(frame_begin_body(&w), body);
+    frame_end(&w);
+}
+
+void respond_error(struct caller caller, enum response_code code, const char *format, ...)
+{
+    static struct log_limit limit;
+    char remark[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(remark, sizeof remark, format, arguments);
+    va_end(arguments);
+    if (caller.is_one_way && log_limit_allows(&limit))
+        log_warn("refused a one-way request from %s: %s", HOST_TEXT(&caller.connection->peer),
+                 remark);
+    struct frame_writer w = respond_begin(caller, code, slice_of_text(remark));
+    frame_end(&w);
+}
+
+static void require(struct request *request, const char *name, bool is_good)
+{
+    if (!is_good && !request->bad_field)
+        request->bad_field = name;
+}
+
+struct slice request_text(struct request *request, const char *name)
+{
+    struct slice text = frame_text(request->frame, name);
+    require(request, name, text.size > 0);
+    return text;
+}
+
+int64_t request_i64(struct request *request, const char *name)
+{
+    int64_t number = 0;
+    bool is_good = frame_number(request->frame, name, &number);
+    require(request, name, is_good);
+    return is_good ? number : 0;
+}
+
+int32_t request_i32(struct request *request, const char *name)
+{
+    int64_t number = request_i64(request, name);
+    require(request, name, number == (int32_t)number);
+    return (int32_t)number;
+}
+
+struct slice request_topic(struct request *request, const char *name)
+{
+    struct slice topic = frame_text(request->frame, name);
+    require(request, name, topic_name_is_valid(topic));
+    return topic;
+}
+
+struct slice request_group(struct request *request, const char *name)
+{
+    struct slice group = frame_text(request->frame, name);
+    require(request, name, group_name_is_valid(group));
+    return group;
+}
+
+bool request_is_complete(const struct request *request)
+{
+    if (!request->bad_field)
+        return true;
+    struct slice value = frame_text(request->frame, request->bad_field);
+    if (value.size == 0)
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the request lacks the field %s",
+                              request->bad_field);
+    return request_refuse(request, RESPONSE_SYSTEM_ERROR,
+                          "the field %s cannot be \"%s\": numbers are decimal, and names are %s"
+                          ", up to %d for a topic and %d for a group",
+                          request->bad_field, ESCAPED(value), NAME_CHARACTERS, RECORD_TOPIC_MAX,
+                          GROUP_NAME_MAX);
+}

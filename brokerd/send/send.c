@@ -1,0 +1,211 @@
+/* send: reads a send's header, and finds or creates the queue that it goes to. */
+#include "brokerd/catalog/change.h"
+#include "brokerd/net/reactor.h"
+#include "brokerd/request/handlers.h"
+#include "brokerd/send/message.h"
+#include "common/log/log.h"
+#include "common/record/name.h"
+
+/* In the order of the letters that stand for them in the short form, from 'a'. */
+enum field {
+    PRODUCER_GROUP,
+    TOPIC,
+    TEMPLATE_TOPIC,
+    TEMPLATE_QUEUES,
+    QUEUE_ID,
+    SYS_FLAG,
+    BORN_TIME,
+    FLAG,
+    PROPERTIES,
+    RECONSUME_TIMES,
+    UNIT_MODE,
+    MAX_RECONSUME_TIMES,
+    BATCH,
+    FIELD_COUNT,
+};
+
+static const char *const FIELD_NAMES[FIELD_COUNT] = {
+    "producerGroup", "topic",          "defaultTopic",  "defaultTopicQueueNums",
+    "queueId",       "sysFlag",        "bornTimestamp", "flag",
+    "properties",    "reconsumeTimes", "unitMode",      "maxReconsumeTimes",
+    "batch"};
+
+enum {
+    VERSION_WITH_OWN_RETRY_LIMIT = 121
+};
+
+struct send {
+    struct slice fields[FIELD_COUNT];
+    struct record record;
+    struct topic topic;
+    int32_t queue_id;
+    bool is_dead_letter;
+    uint8_t dead_letter_topic[RECORD_TOPIC_MAX];
+};
+
+static void collect_fields(const struct frame *frame, struct slice fields[FIELD_COUNT])
+{
+    bool is_short = frame->head.code != REQUEST_SEND_MESSAGE;
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        fields[i] = is_short ? (struct slice){0} : frame_text(frame, FIELD_NAMES[i]);
+    for (size_t i = 0; is_short && i < frame->field_count; i++) {
+        struct slice name = frame->fields[i].name;
+        if (name.size == 1 && name.data[0] >= 'a' && name.data[0] < 'a' + FIELD_COUNT)
+            fields[name.data[0] - 'a'] = frame->fields[i].value;
+    }
+}
+
+static int64_t number_or(struct slice text, int64_t fallback)
+{
+    int64_t number = 0;
+    return slice_to_i64(text, &number) ? number : fallback;
+}
+
+static bool read_header(struct request *request, struct send *send)
+{
+    static const enum field required[] = {QUEUE_ID, SYS_FLAG, BORN_TIME, FLAG};
+    int64_t numbers[FIELD_COUNT] = {0};
+    collect_fields(request->frame, send->fields);
+    for (size_t i = 0; i < COUNT_OF(required); i++) {
+        enum field field = required[i];
+        if (!slice_to_i64(send->fields[field], &numbers[field]) ||
+            (field != BORN_TIME && numbers[field] != (int32_t)numbers[field]))
+            return request_refuse(request, RESPONSE_SYSTEM_ERROR,
+                                  "the field %s is missing or is not a number in range",
+                                  FIELD_NAMES[field]);
+    }
+    send->queue_id = (int32_t)numbers[QUEUE_ID];
+    send->is_dead_letter = false;
+    send->record =
+        (struct record){.flag = (uint32_t)numbers[FLAG],
+                        .sys_flag = (uint32_t)numbers[SYS_FLAG],
+                        .reconsume_times = (uint32_t)number_or(send->fields[RECONSUME_TIMES], 0),
+                        .born_time_ms = numbers[BORN_TIME],
+                        .born_host = request->caller.connection->peer,
+                        .store_host = request->broker->store_host,
+                        .body = request->frame->body,
+                        .topic = send->fields[TOPIC],
+                        .properties = send->fields[PROPERTIES]};
+    return true;
+}
+
+static bool check_topic_name(struct request *request, struct slice name)
+{
+    static const char *const reserved[] = {SCHEDULE_TOPIC,
+                                           "SELF_TEST_TOPIC",
+                                           "OFFSET_MOVED_EVENT",
+                                           "RMQ_SYS_TRANS_HALF_TOPIC",
+                                           "RMQ_SYS_TRANS_OP_HALF_TOPIC",
+                                           "TRANS_CHECK_MAX_TIME_TOPIC"};
+    if (!topic_name_is_valid(name))
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR,
+                              "\"%s\" is not a topic name: use 1 to %d %s", ESCAPED(name),
+                              RECORD_TOPIC_MAX, NAME_CHARACTERS);
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (name.data[0] == (uint8_t)reserved[i][0] && slice_is(name, reserved[i]))
+            return request_refuse(request, RESPONSE_NO_PERMISSION,
+                                  "sending to the broker's own topic %s is forbidden", reserved[i]);
+    return true;
+}
+
+static const struct topic GROUP_TOPIC = {1, 1, PERMISSION_READ_WRITE, 0, false};
+
+static const struct topic *template_for(struct request *request, const struct send *send,
+                                        struct topic *space)
+{
+    struct slice name = send->fields[TEMPLATE_TOPIC];
+    bool is_switched_off =
+        slice_is(name, DEFAULT_TOPIC) && !request->settings->auto_create_topic_enable;
+    if (!is_switched_off && request_find_topic(request, name, NULL, space) == PRESENT &&
+        (space->permission & PERMISSION_INHERIT)) {
+        int32_t queues =
+            (int32_t)MIN(number_or(send->fields[TEMPLATE_QUEUES], 0), space->write_queues);
+        *space = (struct topic){queues, queues, space->permission & ~PERMISSION_INHERIT, 0, false};
+        if (queues > 0)
+            return space;
+    }
+    return slice_starts_with(send->record.topic, SLICE(RETRY_PREFIX)) ? &GROUP_TOPIC : NULL;
+}
+
+static bool need_topic(struct request *request, struct send *send, const struct topic *template)
+{
+    struct slice name = send->record.topic;
+    switch (request_find_topic(request, name, template, &send->topic)) {
+    case PRESENT:
+        return true;
+    case ABSENT:
+        return request_refuse(
+            request, RESPONSE_TOPIC_NOT_EXIST,
+            "topic[%.*s] does not exist; create it, or set autoCreateTopicEnable=true",
+            SLICE_ARG(name));
+    case NOT_CREATED:
+        return request_refuse(request, RESPONSE_SERVICE_NOT_AVAILABLE,
+                              "cannot create topic %.*s: %s", SLICE_ARG(name),
+                              request_creation_failure(request));
+    default:
+        return false;
+    }
+}
+
+static bool find_queue(struct request *request, struct send *send)
+{
+    struct topic template;
+    if (request_find_topic(request, send->record.topic, NULL, &send->topic) != PRESENT &&
+        !need_topic(request, send, template_for(request, send, &template)))
+        return false;
+    if (send->topic.is_ordered && !(request->settings->broker_permission & PERMISSION_WRITE))
+        return request_refuse(request, RESPONSE_NO_PERMISSION,
+                              "this broker's brokerPermission forbids sending");
+    if (send->queue_id < 0 && send->topic.write_queues > 0)
+        send->queue_id =
+            (int32_t)(request->reactor->sends.unrouted++ % (uint32_t)send->topic.write_queues);
+    if (send->queue_id < 0 ||
+        send->queue_id >= MAX(send->topic.read_queues, send->topic.write_queues))
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR,
+                              "queueId[%d] is illegal: %.*s has %d write queues", send->queue_id,
+                              SLICE_ARG(send->record.topic), send->topic.write_queues);
+    send->record.queue_id = (uint32_t)send->queue_id;
+    return true;
+}
+
+/* A message that a consumer has retried too often goes to its group's dead-letter topic. */
+static bool divert_if_exhausted(struct request *request, struct send *send)
+{
+    struct slice name = slice_from(send->record.topic, SLICE(RETRY_PREFIX).size);
+    struct group group;
+    enum presence presence = name.size > 0 ? request_find_group(request, name, &group) : ABSENT;
+    if (presence == ABSENT)
+        return request_refuse(request, RESPONSE_SUBSCRIPTION_GROUP_NOT_EXIST,
+                              "subscription group %.*s does not exist", SLICE_ARG(name));
+    if (presence != PRESENT)
+        return false;
+    int64_t limit = group.retry_max_times;
+    if (request->frame->head.version >= VERSION_WITH_OWN_RETRY_LIMIT)
+        limit = number_or(send->fields[MAX_RECONSUME_TIMES], limit);
+    if ((int32_t)send->record.reconsume_times < limit)
+        return true;
+    struct writer w = writer_over(send->dead_letter_topic, sizeof send->dead_letter_topic);
+    write_slice(&w, SLICE(DEAD_LETTER_PREFIX));
+    write_slice(&w, name);
+    send->record.topic = writer_slice(&w);
+    send->record.queue_id = 0;
+    send->is_dead_letter = true;
+    return need_topic(request, send, &GROUP_TOPIC);
+}
+
+void handle_send(struct request *request)
+{
+    struct send send;
+    if (!read_header(request, &send) || !check_topic_name(request, send.record.topic) ||
+        !find_queue(request, &send))
+        return;
+    bool is_batch = slice_is_ignoring_case(send.fields[BATCH], "true");
+    bool is_retry = slice_starts_with(send.record.topic, SLICE(RETRY_PREFIX));
+    if (is_batch && is_retry)
+        respond_error(request->caller, RESPONSE_MESSAGE_ILLEGAL,
+                      "a batch cannot go to a retry topic");
+    else if (is_batch)
+        message_store_batch(request, send.record);
+    else if (!is_retry || divert_if_exhausted(request, &send))
+        message_store(request, send.record, send.is_dead_letter);
+}

@@ -1,0 +1,39 @@
+/* sends: a reactor's appends that have no answer yet, in the order of its append ring.
+ * Threads: the reactor's. */
+#pragma once
+
+#include "brokerd/request/request.h"
+#include "proto/lane.h"
+
+struct pending_send {
+    struct caller caller;
+    struct append_header *header;
+    uint64_t next; /* The ring position after it. */
+    int64_t sent_ms;
+    uint32_t queue_id;
+    bool waits_for_sync;
+    bool is_answered;
+};
+
+struct sends {
+    struct pending_send *circle;
+    size_t capacity; /* A power of two. */
+    size_t first;
+    size_t count;
+    size_t eager;          /* How many are to be answered before their sync. */
+    int64_t full_since_ms; /* 0 while the ring has room. */
+    uint32_t unrouted;     /* Counts the sends that leave the queue to the broker. */
+};
+
+/* Room in the ring for `size` bytes of records. If there is none, the request has been parked, or
+ * refused after too long a wait. */
+MUST_USE bool sends_reserve(struct request *request, size_t size, struct writer *out);
+/* Adds the entry, once the records are written. */
+void sends_commit(struct request *request, const struct writer *entry, uint32_t queue_id,
+                  uint32_t record_count, bool waits_for_sync);
+
+bool sends_have_news(struct reactor *reactor);
+/* Answers those that storaged is done with. True if that made room in the ring. */
+bool sends_answer(struct reactor *reactor);
+void sends_check_timeouts(struct reactor *reactor);
+void sends_free(struct reactor *reactor);

@@ -1,0 +1,137 @@
+#include "brokerd/store/fetch.h"
+
+#include "brokerd/net/reactor.h"
+#include "common/log/log.h"
+
+enum {
+    RECORDS_SIZE_MAX = FRAME_SIZE_MAX - 2 * KIB,
+    KEPT_SCRATCH_MAX = MIB,
+};
+
+struct cold_fetch {
+    struct task task;
+    struct ask *ask;
+    fetch_done_fn *done;
+    struct reply reply;
+    struct buffer extents;
+    struct buffer records;
+    bool ok;
+    struct error failure;
+};
+
+static const char *problem_with(const struct query *query, struct slice bytes, uint64_t offset)
+{
+    struct record record;
+    enum record_flaw flaw = record_check(bytes, offset, &record);
+    if (flaw != RECORD_SOUND)
+        return record_flaw_text(flaw);
+    bool is_of_queue =
+        slice_equals(record.topic, query->topic) && record.queue_id == query->queue_id;
+    if (record.size != bytes.size || (query->kind == QUERY_PULL && !is_of_queue))
+        return "it is not the record that its queue entry names";
+    return NULL;
+}
+
+static void drop_damaged(struct log_files *files, const struct query *query,
+                         const struct reply *reply, struct buffer *records)
+{
+    size_t kept = 0;
+    for (size_t i = 0, at = 0; i < reply_extent_count(reply); i++) {
+        struct extent extent = reply_extent(reply, i);
+        const char *problem = problem_with(
+            query, slice_part(buffer_slice(records), at, extent.size), extent.commitlog_offset);
+        if (problem)
+            log_files_report_damage(files, extent.commitlog_offset, problem);
+        else if (kept != at)
+            memmove(records->data + kept, records->data + at, extent.size);
+        kept += problem ? 0 : extent.size;
+        at += extent.size;
+    }
+    records->size = kept;
+}
+
+static void read_cold(struct task *task)
+{
+    struct cold_fetch *fetch = (struct cold_fetch *)task;
+    struct log_files *files = &task->reactor->broker->log_files;
+    fetch->ok = log_files_read(files, &fetch->reply, &fetch->records, &fetch->failure);
+    if (fetch->ok)
+        drop_damaged(files, &fetch->ask->query, &fetch->reply, &fetch->records);
+}
+
+static void finish_cold(struct task *task)
+{
+    static struct log_limit limit;
+    AUTO_FREE struct cold_fetch *fetch = (struct cold_fetch *)task;
+    struct connection *connection = fetch->ask->caller.connection;
+    task->reactor->asks.away--;
+    connection->cold_reads--;
+    if (connection->deferred && connection->fd >= 0)
+        connection_output(connection);
+    if (fetch->ok) {
+        fetch->done(fetch->ask, &fetch->reply, buffer_slice(&fetch->records));
+    } else {
+        if (log_limit_allows(&limit))
+            log_failure(LOG_LEVEL_ERROR, &fetch->failure);
+        ask_fail(fetch->ask, slice_of_text(fetch->failure.message));
+    }
+    buffer_free(&fetch->extents);
+    buffer_free(&fetch->records);
+}
+
+static void fetch_cold(struct reactor *reactor, struct ask *ask, const struct reply *reply,
+                       fetch_done_fn *done)
+{
+    struct cold_fetch *fetch = NEW(struct cold_fetch);
+    fetch->task = (struct task){.work = read_cold, .finish = finish_cold, .reactor = reactor};
+    fetch->ask = ask;
+    fetch->done = done;
+    fetch->reply = *reply;
+    buffer_add(&fetch->extents, reply->extents);
+    fetch->reply.extents = buffer_slice(&fetch->extents);
+    reactor->asks.away++;
+    ask->caller.connection->cold_reads++;
+    helpers_run(&reactor->broker->disk_helpers, &fetch->task);
+}
+
+/* As many of the extents as one frame holds. */
+static struct reply within_frame(const struct reply *reply)
+{
+    struct reply kept = *reply;
+    size_t count = 0;
+    for (uint64_t size = 0; count < reply_extent_count(reply); count++) {
+        size += MIN(reply_extent(reply, count).size, (uint64_t)FRAME_SIZE_MAX);
+        if (size > RECORDS_SIZE_MAX)
+            break;
+    }
+    kept.extents.size = count * sizeof(struct extent);
+    return kept;
+}
+
+void fetch_records(struct ask *ask, const struct reply *reply, fetch_done_fn *done)
+{
+    struct connection *connection = ask->caller.connection;
+    struct reactor *reactor = connection->reactor;
+    struct log_files *files = &reactor->broker->log_files;
+    struct reply fitting = within_frame(reply);
+    if (fitting.extents.size == 0 && reply->extents.size > 0) {
+        ask_fail(ask, SLICE("the record is larger than a frame can hold"));
+        return;
+    }
+    if (connection_is_congested(connection)) {
+        ask_defer(ask);
+        return;
+    }
+    struct buffer *records = &reactor->records;
+    records->size = 0;
+    if (log_files_try_read(files, &fitting, records)) {
+        drop_damaged(files, &ask->query, &fitting, records);
+        done(ask, &fitting, buffer_slice(records));
+    } else if (connection->cold_reads >= COLD_READS_PER_CONNECTION) {
+        ask_defer(ask);
+    } else {
+        fetch_cold(reactor, ask, &fitting, done);
+    }
+    if (records->capacity > KEPT_SCRATCH_MAX)
+        buffer_free(records);
+}

@@ -1,0 +1,137 @@
+#include "brokerd/store/log_files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/uio.h>
+
+#include "common/file/file.h"
+#include "common/log/log.h"
+#include "common/memory/memory.h"
+
+void log_files_set_size(struct log_files *files, uint64_t file_size)
+{
+    files->file_size = file_size;
+}
+
+static void close_file(struct open_log_file *file)
+{
+    if (file->path)
+        close(file->fd);
+    free(TAKE(file->path));
+}
+
+void log_files_close(struct log_files *files)
+{
+    for (size_t i = 0; i < LOG_FILES_OPEN_MAX; i++)
+        close_file(&files->open[i]);
+}
+
+/* NULL if it is not open. */
+static struct open_log_file *borrow(struct log_files *files, uint64_t offset)
+{
+    WITH_LOCK(&files->mutex);
+    for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX;
+         file++) {
+        if (file->path && offset - file->base < files->file_size) {
+            file->users++;
+            file->last_use = ++files->uses;
+            return file;
+        }
+    }
+    return NULL;
+}
+
+static void give_back(struct log_files *files, struct open_log_file *file)
+{
+    if (!file)
+        return;
+    WITH_LOCK(&files->mutex);
+    file->users--;
+}
+
+static bool open_and_borrow(struct log_files *files, uint64_t offset, struct open_log_file **out,
+                            struct error *err)
+{
+    Pb__OpenLogFile request = PB__OPEN_LOG_FILE__INIT;
+    request.base_offset = offset - offset % files->file_size;
+    AUTO_PARCEL struct parcel answer = {0};
+    if (!store_link_call(files->store, &CONTROL(OPEN_LOG_FILE, open_log_file, &request),
+                         PB__CONTROL__BODY_LOG_FILE,
+                         files->store->service->settings.store_outage_timeout_ms, &answer, err))
+        return false;
+    WITH_LOCK(&files->mutex);
+    struct open_log_file *oldest = NULL;
+    for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX; file++)
+        if (file->users == 0 && (!oldest || file->last_use < oldest->last_use))
+            oldest = file;
+    if (answer.fd_count != 1 || !oldest)
+        return error_from_errno(err, EMFILE, "cannot open %s", answer.control->log_file->path);
+    close_file(oldest);
+    *oldest =
+        (struct open_log_file){text_copy(answer.control->log_file->path), take_fd(&answer.fds[0]),
+                               request.base_offset, 1, ++files->uses};
+    *out = oldest;
+    return true;
+}
+
+/* Joins the extents from *index on that lie end to end. */
+static struct extent next_run(const struct reply *reply, size_t *index)
+{
+    struct extent run = reply_extent(reply, (*index)++);
+    for (; *index < reply_extent_count(reply); ++*index) {
+        struct extent next = reply_extent(reply, *index);
+        if (next.commitlog_offset != run.commitlog_offset + run.size)
+            break;
+        run.size += next.size;
+    }
+    return run;
+}
+
+/* Without `err` it does not block. */
+static bool read_runs(struct log_files *files, const struct reply *reply, struct buffer *out,
+                      struct error *err)
+{
+    struct open_log_file *file = NULL;
+    bool ok = true;
+    for (size_t index = 0; ok && index < reply_extent_count(reply);) {
+        struct extent run = next_run(reply, &index);
+        if (!file || run.commitlog_offset - file->base >= files->file_size) {
+            give_back(files, file);
+            file = borrow(files, run.commitlog_offset);
+            if (!file && !(err && open_and_borrow(files, run.commitlog_offset, &file, err)))
+                return false;
+        }
+        struct iovec space = {buffer_reserve(out, run.size), run.size};
+        uint64_t position = run.commitlog_offset - file->base;
+        ok = err ? file_read_at(file->fd, file->path, space.iov_base, run.size, position, err)
+                 : preadv2(file->fd, &space, 1, (off_t)position, RWF_NOWAIT) == (ssize_t)run.size;
+        out->size += run.size;
+    }
+    give_back(files, file);
+    return ok;
+}
+
+bool log_files_try_read(struct log_files *files, const struct reply *reply, struct buffer *out)
+{
+    return files->file_size > 0 && read_runs(files, reply, out, NULL);
+}
+
+bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,
+                    struct error *err)
+{
+    if (files->file_size == 0)
+        return error_set(err, ERROR_TIMEOUT, "storaged is not ready");
+    return read_runs(files, reply, out, err);
+}
+
+void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem)
+{
+    static struct log_limit limit;
+    if (!log_limit_allows(&limit))
+        return;
+    struct open_log_file *file = borrow(files, offset);
+    log_error("damaged record at offset %" PRIu64 " (%s, byte %" PRIu64 "): %s. It is not served; "
+              "`gantry store verify` lists all damage",
+              offset, file ? file->path : "the log", offset % files->file_size, problem);
+    give_back(files, file);
+}

@@ -1,0 +1,39 @@
+/* log_files: reads the commit log through read-only descriptors that storaged hands over. The
+ * most recently used stay open. Threads: any. */
+#pragma once
+
+#include "brokerd/store/store_link.h"
+#include "proto/query.h"
+
+enum {
+    LOG_FILES_OPEN_MAX = 32
+};
+
+struct open_log_file {
+    char *path; /* NULL: the slot is free. */
+    int fd;
+    uint64_t base;
+    size_t users;
+    uint64_t last_use;
+};
+
+struct log_files {
+    struct store_link *store;
+    _Atomic uint64_t file_size;
+    pthread_mutex_t mutex;
+    uint64_t uses;
+    struct open_log_file open[LOG_FILES_OPEN_MAX];
+};
+
+void log_files_set_size(struct log_files *files, uint64_t file_size);
+void log_files_close(struct log_files *files);
+
+/* Appends the extents' bytes, if that needs neither the disk nor storaged. */
+MUST_USE bool log_files_try_read(struct log_files *files, const struct reply *reply,
+                                 struct buffer *out);
+/* Blocks. */
+MUST_USE bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,
+                             struct error *err);
+
+/* Logs a record that must not be served, with its file. */
+void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem);

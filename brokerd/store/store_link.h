@@ -1,0 +1,52 @@
+/* store_link: brokerd's link to storaged, and to each storaged that follows it.
+ *
+ * A thread of its own connects, presents the lanes, and receives. Every request is safe to repeat,
+ * so a call that loses its storaged is simply put to the next one.
+ * Threads: any but a reactor may call; calls block. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "common/link/link.h"
+#include "common/service/service.h"
+#include "common/thread/worker.h"
+#include "proto/lane.h"
+
+struct store_call;
+
+struct store_link {
+    const struct service *service;
+    const struct lane_set *lanes;
+    /* Called on the link's thread, in the order of storaged's messages. */
+    void (*on_ready)(void *context, const Pb__StoreReady *ready);
+    void (*on_catalog)(void *context, const Pb__Catalog *changes);
+    void *context;
+
+    struct worker worker;
+    pthread_mutex_t send_mutex; /* Held while sending; the link is not closed under it. */
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct link *link;
+    uint64_t session; /* 0 while no storaged is ready. */
+    uint64_t last_id;
+    struct store_call *calls;
+    bool stopping;
+    struct error refusal; /* Why the last storaged could not be used, if it was not just gone. */
+};
+
+/* Fill the first five fields before. */
+void store_link_start(struct store_link *store);
+/* Calls fail from then on. */
+void store_link_stop(struct store_link *store);
+
+/* Gives the answer, which has the `expected` body, or the reason why there is none. */
+MUST_USE bool store_link_call(struct store_link *store, Pb__Control *request,
+                              Pb__Control__BodyCase expected, int64_t timeout_ms,
+                              struct parcel *out, struct error *err);
+
+/* Changes one catalog entry. on_catalog has seen the result when this returns. */
+MUST_USE bool store_link_put(struct store_link *store, Pb__Table table, const char *name,
+                             struct slice json, bool only_if_absent, struct error *err);
+
+/* A copy of storaged's greeting, or NULL. Free it with pb__process__free_unpacked. */
+Pb__Process *store_link_peer(struct store_link *store);
