@@ -34,7 +34,9 @@ add_subdirectory(common)
 gantry_program(brokerd brokerd PkgConfig::EVENT)
 gantry_program(storaged storaged)
 gantry_program(flushd flushd PkgConfig::URING)
-gantry_program(gantry cli PkgConfig::LZ4 PkgConfig::ZSTD)
+gantry_program(gantry cli storaged_code PkgConfig::LZ4 PkgConfig::ZSTD)
+
+include(cmake/install.cmake)
 
 if(GANTRY_TESTS)
     enable_testing()

@@ -7,6 +7,7 @@
 #include "brokerd/net/helpers.h"
 #include "brokerd/store/log_files.h"
 #include "brokerd/store/store_link.h"
+#include "common/net/address.h"
 
 struct reactor;
 

@@ -14,6 +14,7 @@ struct store {
     const char *root;
     char *own_folder; /* gantry/ */
     struct store_lock lock;
+    bool replays_whole_log; /* Set by repair, which has taken the lock already. */
 
     struct commit_log log;
     struct queue_table queues;

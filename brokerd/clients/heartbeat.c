@@ -34,7 +34,7 @@ static bool create_for_group(struct request *request, struct slice name, struct 
         *out = group_of_json(SLICE(""));
         return presence == ABSENT;
     }
-    AUTO_FREE char *retry_name = text_format(RETRY_PREFIX "%.*s", SLICE_ARG(name));
+    AUTO_FREE char *retry_name = text_format("%s%.*s", RETRY_PREFIX, SLICE_ARG(name));
     struct topic topic = {out->retry_queues, out->retry_queues, PERMISSION_READ_WRITE, 0, false};
     return !topic_name_is_valid(slice_of_text(retry_name)) ||
            request_find_topic(request, slice_of_text(retry_name), &topic, &topic) != BEING_CREATED;

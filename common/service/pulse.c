@@ -1,8 +1,8 @@
 #include "common/service/pulse.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
-#include "common/file/file.h"
 #include "common/memory/vector.h"
 #include "common/thread/thread.h"
 
@@ -49,12 +49,8 @@ void pulse_rest(struct pulse *pulse)
 static bool waits_for_disk(pid_t thread_id)
 {
     AUTO_FREE char *path = text_format("/proc/self/task/%d/stat", thread_id);
-    AUTO_BUFFER struct buffer stat = {0};
-    struct error ignored;
-    if (!file_read_all(path, 4 * KIB, &stat, &ignored))
-        return true; /* A slow disk is likelier than a stuck loop, and a kill would not help it. */
-    const char *name_end = strrchr(buffer_text(&stat), ')');
-    return name_end && strncmp(name_end, ") D", 3) == 0;
+    char state = thread_state(path);
+    return state == 'D' || state == 0; /* In doubt, a slow disk is likelier than a stuck loop. */
 }
 
 const char *pulse_find_stuck(void)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/clock/clock.h"
+#include "common/file/file.h"
 #include "common/log/log.h"
 
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
@@ -27,4 +28,15 @@ bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int
 {
     struct timespec deadline = clock_timespec_of_ms(deadline_ms);
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+char thread_state(const char *stat_path)
+{
+    AUTO_BUFFER struct buffer stat = {0};
+    if (!file_read_all(stat_path, 4096, &stat, &(struct error){0}))
+        return 0;
+    const char *name_end = strrchr(buffer_text(&stat), ')');
+    if (!name_end || !name_end[1])
+        return 0;
+    return name_end[2];
 }

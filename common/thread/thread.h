@@ -26,3 +26,6 @@ static inline void mutex_leave(pthread_mutex_t **mutex)
 
 /* pthread_cond_wait, which returns false once clock_monotonic_ms has reached the deadline. */
 bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ms);
+
+/* The state letter in a /proc stat file, such as 'D' for a wait on the disk; 0 if unreadable. */
+char thread_state(const char *stat_path);

@@ -26,9 +26,8 @@ static bool fits(int fd, const struct index_file *file, struct index_geometry ge
     return true;
 }
 
-/* The file does not say how many slots it has, so each number that its size allows is tried. */
-static bool infer_geometry(const struct index_file *file, struct index_geometry *geometry,
-                           bool *out_found, struct error *err)
+bool index_infer_geometry(const struct index_file *file, struct index_geometry *geometry,
+                          bool *out_found, struct error *err)
 {
     enum {
         SLOTS_TRIED_MAX = 20000000
@@ -43,13 +42,8 @@ static bool infer_geometry(const struct index_file *file, struct index_geometry 
             slots, (uint32_t)((file->size - index_slot_position(slots)) / INDEX_ENTRY_SIZE)};
         if (!fits(fd, file, candidate, out_found, err))
             return false;
-        if (*out_found) {
-            log_warn(
-                "the index files have %u slots and %u entries; using that, not maxHashSlotNum=%u "
-                "and maxIndexNum=%u",
-                candidate.slots, candidate.entries, geometry->slots, geometry->entries);
+        if (*out_found)
             *geometry = candidate;
-        }
     }
     return true;
 }
@@ -89,9 +83,16 @@ bool index_review(const char *root, struct index_review *review, struct error *e
     const char *reason = NULL;
     if (files.all.count > 0 && !review->geometry_is_certain &&
         !objection_to_header(&files.all.items[0], review)) {
+        struct index_geometry expected = review->geometry;
         bool found = false;
-        if (!infer_geometry(&files.all.items[0], &review->geometry, &found, err))
+        if (!index_infer_geometry(&files.all.items[0], &review->geometry, &found, err))
             return false;
+        if (review->geometry.slots != expected.slots ||
+            review->geometry.entries != expected.entries)
+            log_warn("the index files have %u slots and %u entries; using that, not "
+                     "maxHashSlotNum=%u and maxIndexNum=%u",
+                     review->geometry.slots, review->geometry.entries, expected.slots,
+                     expected.entries);
         reason = found ? NULL : "its entries do not match its header";
     }
     size_t kept = 0;

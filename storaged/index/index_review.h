@@ -16,3 +16,8 @@ struct index_review {
 };
 
 MUST_USE bool index_review(const char *root, struct index_review *review, struct error *err);
+
+/* A file does not say how many slots it has. This tries `geometry`, then each that its size allows,
+ * until its first and last entries are where its header says. It must have entries. */
+MUST_USE bool index_infer_geometry(const struct index_file *file, struct index_geometry *geometry,
+                                   bool *out_found, struct error *err);

@@ -13,7 +13,6 @@ enum {
     SYNC_POLL_MS = 2,
     SYNC_WAIT_MAX_MS = 3000,
     COMMIT_INTERVAL_MS = 5000,
-    LAST_CATCH_UP_MS = 5000,
     STRIDE = 16 * MIB, /* Between looks at the clock and for a stop. */
 };
 
@@ -186,13 +185,18 @@ static void *run(void *argument)
     return NULL;
 }
 
-void indexer_start(struct indexer *indexer)
+void indexer_init(struct indexer *indexer)
 {
     const struct store *store = indexer->store;
     indexer->progress = (struct indexer_progress){store->resume.index, store->checkpoint.index_ms};
     indexer->offset = store->resume.index.offset;
     indexer->slots_are_stale = store->lock.last_was_unclean;
     indexer->commit_due_ms = clock_monotonic_ms() + COMMIT_INTERVAL_MS;
+}
+
+void indexer_start(struct indexer *indexer)
+{
+    indexer_init(indexer);
     worker_start(&indexer->worker, "indexer", run, indexer);
 }
 
@@ -202,11 +206,10 @@ void indexer_stop(struct indexer *indexer)
     jobs_free(&indexer->queries);
 }
 
-bool indexer_finish(struct indexer *indexer, struct error *err)
+bool indexer_finish(struct indexer *indexer, int64_t deadline_ms, struct error *err)
 {
     const struct store *store = indexer->store;
-    bool ok = catch_up(indexer, clock_monotonic_ms() + LAST_CATCH_UP_MS, err) &&
-              commit(indexer, true, err);
+    bool ok = catch_up(indexer, deadline_ms, err) && commit(indexer, true, err);
     if (ok && store->settings->message_index_enable && indexer->offset < store->log.durable)
         log_warn("the key index reaches offset %" PRIu64 " of %" PRIu64
                  ". Gantry will finish it; RocketMQ would not",

@@ -34,11 +34,13 @@ struct indexer {
     int64_t commit_due_ms;
 };
 
-/* Fill the first three fields before. */
+/* Fill the first three fields before either. Without a start, indexer_finish does all the work. */
+void indexer_init(struct indexer *indexer);
 void indexer_start(struct indexer *indexer);
 void indexer_stop(struct indexer *indexer);
-/* After indexer_stop: catches up for a moment, and leaves the index as RocketMQ can read it. */
-MUST_USE bool indexer_finish(struct indexer *indexer, struct error *err);
+/* After indexer_stop: catches up until the deadline, and leaves the index as RocketMQ can read it.
+ */
+MUST_USE bool indexer_finish(struct indexer *indexer, int64_t deadline_ms, struct error *err);
 
 struct indexer_progress indexer_progress(struct indexer *indexer);
 void indexer_ask(struct indexer *indexer, struct job *job);

@@ -41,10 +41,6 @@ static void choose_file_size(struct commit_log *log, uint64_t configured)
         log->file_size = MAX(log->file_size, file->size_found);
     if (log->file_size == 0)
         log->file_size = configured;
-    else if (log->file_size != configured)
-        log_warn("the log's files have %" PRIu64
-                 " bytes; using that, not mappedFileSizeCommitLog=%" PRIu64,
-                 log->file_size, configured);
 }
 
 bool commit_log_open(struct commit_log *log, const struct settings *settings, struct error *err)
@@ -159,11 +155,17 @@ bool commit_log_read_head(struct commit_log *log, struct log_handle *handle, uin
     return true;
 }
 
+char *commit_log_new_path(const struct commit_log *log, uint64_t base)
+{
+    return numbered_path(log->folders.all.items[base / log->file_size % log->folders.all.count],
+                         base);
+}
+
 bool commit_log_add_file(struct commit_log *log, struct error *err)
 {
     uint64_t base = commit_log_files_end(log);
-    const char *folder = log->folders.all.items[base / log->file_size % log->folders.all.count];
-    AUTO_FREE char *path = numbered_path(folder, base);
+    AUTO_FREE char *path = commit_log_new_path(log, base);
+    AUTO_FREE char *folder = path_parent(path);
     if (!folder_make(folder, NULL, err) ||
         !file_create_sized(path, log->file_size, SLICE(""), 0, err) || !path_sync(path, err) ||
         !path_sync(folder, err))

@@ -72,6 +72,8 @@ struct record_head {
 MUST_USE bool commit_log_read_head(struct commit_log *log, struct log_handle *handle,
                                    uint64_t offset, struct record_head *out, struct error *err);
 
+/* Where a new file at that offset goes. The caller frees it. */
+MUST_USE char *commit_log_new_path(const struct commit_log *log, uint64_t base);
 /* Adds the next file, durably. */
 MUST_USE bool commit_log_add_file(struct commit_log *log, struct error *err);
 /* Removes, durably, the files that begin after `offset`. */

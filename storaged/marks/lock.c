@@ -36,22 +36,44 @@ static bool wait_for_lock(const struct store_lock *lock, struct error *err)
     return true;
 }
 
-bool store_lock_take(struct store_lock *lock, const char *root, struct error *err)
+static void name_files(struct store_lock *lock, const char *root)
 {
     *lock = (struct store_lock){.fd = -1,
                                 .path = text_format("%s/lock", root),
                                 .abort_path = text_format("%s/abort", root)};
-    bool existed = path_exists(lock->path);
-    if (!file_open(lock->path, O_RDWR | O_CREAT, &lock->fd, err) || !wait_for_lock(lock, err))
-        return false;
-    lock->created = !existed;
+}
 
-    char mark[4];
-    if (!file_read_padded(lock->fd, lock->path, mark, sizeof mark, 0, err))
+static bool read_last_run(struct store_lock *lock, int fd, struct error *err)
+{
+    char mark[4] = "";
+    if (fd >= 0 && !file_read_padded(fd, lock->path, mark, sizeof mark, 0, err))
         return false;
     lock->last_was_gantry = slice_equals(slice_of(mark, sizeof mark), GANTRY_MARK);
     lock->last_was_unclean = path_exists(lock->abort_path);
     return true;
+}
+
+bool store_lock_take(struct store_lock *lock, const char *root, struct error *err)
+{
+    name_files(lock, root);
+    bool existed = path_exists(lock->path);
+    if (!file_open(lock->path, O_RDWR | O_CREAT, &lock->fd, err) || !wait_for_lock(lock, err))
+        return false;
+    lock->created = !existed;
+    return read_last_run(lock, lock->fd, err);
+}
+
+bool store_lock_examine(struct store_lock *lock, const char *root, bool *out_is_held,
+                        struct error *err)
+{
+    name_files(lock, root);
+    AUTO_CLOSE int fd = -1;
+    if (!file_open(lock->path, O_RDONLY, &fd, err) && err->system_errno != ENOENT)
+        return false;
+    struct flock first_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    *out_is_held =
+        fd >= 0 && fcntl(fd, F_OFD_GETLK, &first_byte) == 0 && first_byte.l_type != F_UNLCK;
+    return read_last_run(lock, fd, err);
 }
 
 void store_lock_release(struct store_lock *lock)

@@ -15,6 +15,9 @@ struct store_lock {
 /* Takes the record lock that RocketMQ takes, waiting a moment for a holder that is exiting.
  * Release it whatever the result. */
 MUST_USE bool store_lock_take(struct store_lock *lock, const char *root, struct error *err);
+/* Only looks, for tools that read. Release it all the same. */
+MUST_USE bool store_lock_examine(struct store_lock *lock, const char *root, bool *out_is_held,
+                                 struct error *err);
 /* A lock file that was made but never claimed is removed again. */
 void store_lock_release(struct store_lock *lock);
 

@@ -96,6 +96,8 @@ static bool plan_from_rocketmq_files(struct store *store, struct plan *plan, str
     if (!find_recent_files(store, plan, err) ||
         !survey_find_uncovered(&store->log, &survey, plan->recent_from, &plan->replay_from, err))
         return false;
+    if (store->replays_whole_log)
+        plan->replay_from = store->log.min;
     return survey_rewind_queues(&store->queues, plan->replay_from, err);
 }
 

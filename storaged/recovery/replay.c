@@ -85,21 +85,20 @@ static bool align(struct replay *replay, struct queue *queue, const struct recor
                   struct error *err)
 {
     uint64_t at = record->stamp.queue_offset;
-    bool jumps = false;
-    if (replay->writes_files && !may_jump(replay, queue, record, &jumps, err))
-        return false;
-    if (jumps)
-        return jump(replay, queue, at, err);
     if (at > queue_length(queue) && at - queue_length(queue) <= replay->lost_records_max) {
         while (queue_length(queue) < at)
             queue_push(&replay->store->queues, queue, QUEUE_FILLER);
-    } else if (log_limit_allows(&replay->log_limit)) {
+        return true;
+    }
+    bool jumps = false;
+    if (replay->writes_files && !may_jump(replay, queue, record, &jumps, err))
+        return false;
+    if (!jumps && log_limit_allows(&replay->log_limit))
         log_warn("the record at offset %" PRIu64 " claims place %" PRIu64
                  " in %s/%u; giving it %" PRIu64,
                  record->stamp.commitlog_offset, at, queue->key.topic, queue->key.id,
                  queue_length(queue));
-    }
-    return true;
+    return !jumps || jump(replay, queue, at, err);
 }
 
 /* RocketMQ deletes a topic's queues and entry, and leaves its records in the log. */

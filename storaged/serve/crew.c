@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
+#include "common/clock/clock.h"
 #include "common/file/fd.h"
 #include "common/log/log.h"
 #include "common/service/crash_point.h"
@@ -10,7 +11,8 @@
 #include "storaged/log/log_tail.h"
 
 enum {
-    TAIL_ENTRIES_MAX = 4000000
+    TAIL_ENTRIES_MAX = 4000000,
+    LAST_INDEXING_MS = 5000,
 };
 
 static void on_new_file(void *crew, uint64_t base)
@@ -112,8 +114,8 @@ bool crew_finish(struct crew *crew, struct error *err)
     bool offsets_saved = offsets_save(&store->offsets, &offsets_err);
     bool ok = log_tail_make_durable(&store->log, err) &&
               durable_mark_store(&store->durable_mark, store->log.durable, err) &&
-              indexer_finish(&crew->indexer, err) && keeper_finish(&crew->keeper, err) &&
-              check_writes_settled(crew, err) &&
+              indexer_finish(&crew->indexer, clock_monotonic_ms() + LAST_INDEXING_MS, err) &&
+              keeper_finish(&crew->keeper, err) && check_writes_settled(crew, err) &&
               commit_log_remove_after(&store->log, store->log.written, err);
     key_index_close(&crew->indexer.index);
     CRASH_POINT("storaged.stopping");

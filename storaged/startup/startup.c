@@ -37,7 +37,8 @@ static bool check_folders(struct startup *startup, struct error *err)
 
 static bool take_lock(struct startup *startup, struct error *err)
 {
-    return store_lock_take(&startup->store->lock, startup->store->root, err);
+    return startup->store->lock.fd >= 0 ||
+           store_lock_take(&startup->store->lock, startup->store->root, err);
 }
 
 static bool load_catalog(struct store *store, Pb__Table table, struct error *err)
@@ -76,8 +77,14 @@ static bool load_delay_offsets(struct startup *startup, struct error *err)
 static bool open_commit_log(struct startup *startup, struct error *err)
 {
     struct store *store = startup->store;
-    return commit_log_open(&store->log, store->settings, err) &&
-           commit_log_check_layout(&store->log, err);
+    if (!commit_log_open(&store->log, store->settings, err) ||
+        !commit_log_check_layout(&store->log, err))
+        return false;
+    if (store->log.file_size != (uint64_t)store->settings->mapped_file_size_commit_log)
+        log_warn("the log's files have %" PRIu64
+                 " bytes; using that, not mappedFileSizeCommitLog=%" PRId64,
+                 store->log.file_size, store->settings->mapped_file_size_commit_log);
+    return true;
 }
 
 static bool read_checkpoint(struct startup *startup, struct error *err)

@@ -1,0 +1,134 @@
+#include "cli/consume/show.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "cli/consume/inflate.h"
+#include "common/json/writer.h"
+#include "common/log/log.h"
+#include "common/net/address.h"
+#include "common/record/properties.h"
+
+enum {
+    INFLATED_MAX = 256 * MIB
+};
+
+static bool is_utf8(struct slice bytes)
+{
+    static bool has_locale;
+    has_locale = has_locale || setlocale(LC_CTYPE, "C.UTF-8");
+    mbstate_t state = {0};
+    while (bytes.size > 0) {
+        wchar_t letter = 0;
+        size_t size = mbrtowc(&letter, (const char *)bytes.data, bytes.size, &state);
+        if (size > bytes.size || letter > 0x10FFFF)
+            return false;
+        bytes = slice_from(bytes, MAX(size, 1));
+    }
+    return true;
+}
+
+static void add_hex(struct buffer *out, struct slice bytes)
+{
+    static const uint8_t digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.size; i++)
+        buffer_add(
+            out, slice_of((uint8_t[]){digits[bytes.data[i] >> 4], digits[bytes.data[i] & 0xF]}, 2));
+}
+
+static void write_text(struct json_writer *w, struct slice text)
+{
+    json_write_slice(w, is_utf8(text) ? text : slice_of_text(ESCAPED(text)));
+}
+
+static void add_json(struct buffer *out, const struct record *record, struct slice body)
+{
+    uint8_t id[MESSAGE_ID_MAX];
+    struct writer id_writer = writer_over(id, sizeof id);
+    message_id_write(&id_writer, &record->store_host, record->stamp.commitlog_offset);
+    struct json_writer w = json_writer_over(out, JSON_COMPACT);
+    json_begin_object(&w);
+    json_key(&w, "topic");
+    write_text(&w, record->topic);
+    json_field_i64(&w, "queueId", record->queue_id);
+    json_field_i64(&w, "queueOffset", (int64_t)record->stamp.queue_offset);
+    json_field_i64(&w, "commitLogOffset", (int64_t)record->stamp.commitlog_offset);
+    json_field_slice(&w, "offsetMsgId", writer_slice(&id_writer));
+    json_field_i64(&w, "size", record->size);
+    json_field_i64(&w, "flag", (int32_t)record->flag);
+    json_field_i64(&w, "sysFlag", record->sys_flag);
+    json_field_i64(&w, "reconsumeTimes", (int32_t)record->reconsume_times);
+    json_field_i64(&w, "bornTimestamp", record->born_time_ms);
+    json_field_text(&w, "bornHost", HOST_TEXT(&record->born_host));
+    json_field_i64(&w, "storeTimestamp", record->stamp.store_time_ms);
+    json_key(&w, "properties");
+    json_begin_object(&w);
+    struct slice rest = record->properties;
+    for (struct property property; properties_next(&rest, &property);) {
+        json_key_slice(&w, is_utf8(property.name) ? property.name
+                                                  : slice_of_text(ESCAPED(property.name)));
+        write_text(&w, property.value);
+    }
+    json_end_object(&w);
+    AUTO_BUFFER struct buffer hex = {0};
+    if (!is_utf8(body))
+        add_hex(&hex, body);
+    json_field_slice(&w, hex.size > 0 ? "bodyHex" : "body",
+                     hex.size > 0 ? buffer_slice(&hex) : body);
+    json_end_object(&w);
+}
+
+static void add_shown(struct buffer *out, struct slice bytes)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        buffer_add(out, bytes);
+        return;
+    }
+    bool is_text = is_utf8(bytes);
+    for (size_t i = 0; i < bytes.size; i++) {
+        uint8_t byte = bytes.data[i];
+        if ((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F ||
+            (byte > 0x7F && !is_text))
+            buffer_printf(out, "\\x%02x", byte);
+        else
+            buffer_add_u8(out, byte);
+    }
+}
+
+static void add_heading(struct buffer *out, const struct record *record)
+{
+    buffer_printf(out, "-- %s queue %u offset %" PRIu64, ESCAPED(record->topic), record->queue_id,
+                  record->stamp.queue_offset);
+    struct slice rest = record->properties;
+    for (struct property property; properties_next(&rest, &property);) {
+        buffer_printf(out, " %s=", ESCAPED(property.name));
+        add_shown(out, property.value);
+    }
+    buffer_add_u8(out, '\n');
+}
+
+void show_record(const struct record *record, enum show_format format)
+{
+    AUTO_BUFFER struct buffer inflated = {0};
+    AUTO_BUFFER struct buffer out = {0};
+    struct slice body = record->body;
+    struct error err;
+    if (record->sys_flag & SYS_FLAG_COMPRESSED) {
+        if (inflate_body(record->sys_flag, body, INFLATED_MAX, &inflated, &err))
+            body = buffer_slice(&inflated);
+        else
+            log_warn("showing the body at offset %" PRIu64 " as it is stored: %s",
+                     record->stamp.commitlog_offset, err.message);
+    }
+    if (format == SHOW_VERBOSE)
+        add_heading(&out, record);
+    if (format == SHOW_JSON)
+        add_json(&out, record, body);
+    else
+        add_shown(&out, body);
+    buffer_add_u8(&out, '\n');
+    (void)fwrite(out.data, 1, out.size, stdout);
+}

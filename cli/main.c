@@ -1,0 +1,53 @@
+/* gantry: the command that runs the broker, talks to it, and looks after its store. */
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/options/options.h"
+#include "common/log/log.h"
+
+static int command_store(int argc, char **argv)
+{
+    static const struct command commands[] = {
+        {"inspect", command_store_inspect,
+         "Show a store, one of its records or one of its queues."},
+        {"verify", command_store_verify, "Check every record, queue entry and index entry."},
+        {"repair", command_store_repair, "Make a damaged store usable again."},
+        {0},
+    };
+    return commands_run("gantry store", commands, "gantry store verify -c broker.conf", argc, argv);
+}
+
+static int command_bench(int argc, char **argv)
+{
+    static const struct command commands[] = {
+        {"send", command_bench_send, "Measure how fast a broker takes messages."},
+        {"recovery", command_bench_recovery, "Measure the time from launch to the first answer."},
+        {"restart", command_bench_restart,
+         "Measure the pause that clients see when a process is killed."},
+        {0},
+    };
+    return commands_run("gantry bench", commands, "gantry bench send --seconds 10", argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct command commands[] = {
+        {"run", command_run, "Run the broker in the foreground."},
+        {"status", command_status, "Show a running broker's health."},
+        {"restart", command_restart, "Replace one of its three processes."},
+        {"send", command_send, "Send messages."},
+        {"consume", command_consume, "Print a topic's messages."},
+        {"store", command_store, "Inspect, verify or repair a store."},
+        {"bench", command_bench, "Measure speed, recovery and restarts."},
+        {0},
+    };
+    log_set_name("gantry");
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        return puts("gantry " GANTRY_VERSION) < 0;
+    int status =
+        commands_run("gantry", commands, "gantry send Greetings 'hello, world'", argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    (void)fputs("gantry: cannot write to standard output\n", stderr);
+    return EXIT_FAILURE;
+}

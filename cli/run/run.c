@@ -1,0 +1,88 @@
+/* run: `gantry run`, with the flags of RocketMQ's mqbroker. */
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/options/options.h"
+#include "cli/run/supervisor.h"
+#include "common/log/log.h"
+#include "common/net/address.h"
+
+static void announce(const struct settings *settings)
+{
+    struct address_text address =
+        address_format(settings->broker_ip1, (uint32_t)settings->listen_port);
+    struct address_text embedded =
+        address_format(settings->broker_ip1, (uint32_t)settings->namesrv_listen_port);
+    bool is_embedded = !settings->namesrv_addr[0];
+    const char *name_server = is_embedded ? embedded.text : settings->namesrv_addr;
+    if (settings->broker_ip1_interface[0])
+        log_info("clients will be given the address %s, from %s; set brokerIP1 to change it",
+                 settings->broker_ip1, settings->broker_ip1_interface);
+    printf("Gantry " GANTRY_VERSION
+           " is ready: broker %s, name server %s%s, listening on %s, store %s\n",
+           address.text, name_server, is_embedded ? " (embedded)" : "", settings->bind_address,
+           settings->store_path_root_dir);
+    printf("The broker[%s, %s] boot success. serializeType=JSON and name server is %s\n",
+           settings->broker_name, address.text, name_server);
+    if (fflush(stdout) != 0)
+        clearerr(stdout); /* Nobody is reading, which is no reason to fail. */
+}
+
+static int print_settings(const struct settings *settings, enum settings_selection selection)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    settings_print(settings, selection, &text);
+    return fputs(buffer_text(&text), stdout) < 0;
+}
+
+static int supervise(const struct settings *settings, int64_t watchdog_ms)
+{
+    struct supervisor supervisor;
+    struct error err;
+    int status = supervisor_open(&supervisor, settings, watchdog_ms, &err)
+                     ? supervisor_run(&supervisor, announce)
+                     : command_failure(&err);
+    supervisor_close(&supervisor);
+    return status;
+}
+
+int command_run(int argc, char **argv)
+{
+    const char *path = NULL;
+    struct settings_options options = {.namesrv_addr_default = getenv("NAMESRV_ADDR")};
+    bool prints_all = false;
+    bool prints_important = false;
+    int64_t watchdog_ms = 5000;
+    const struct flag flags[] = {
+        FLAG_TEXT('c', "configFile", "FILE", &path,
+                  "The settings. Without it: loopback only, store in ~/store."),
+        FLAG_TEXT('n', "namesrvAddr", "LIST", &options.namesrv_addr,
+                  "Name servers; wins over the file and NAMESRV_ADDR."),
+        FLAG_SWITCH('p', "printConfigItem", &prints_all, "Print every setting and exit."),
+        FLAG_SWITCH('m', "printImportantConfig", &prints_important,
+                    "Print the important ones and exit."),
+        FLAG_NUMBER(0, "watchdog-ms", &watchdog_ms, 500, INT32_MAX,
+                    "Replace a process that hangs this long (5000)."),
+        {0},
+    };
+    const struct usage usage = {
+        "run",
+        "",
+        0,
+        0,
+        "Runs brokerd, storaged and flushd, and replaces one that dies or hangs.\n"
+        "SIGTERM or Ctrl-C stops them cleanly.",
+        "gantry run -c broker.conf -n 10.0.0.5:9876",
+        flags};
+    options_parse(&usage, argc, argv);
+
+    struct settings settings;
+    struct error err;
+    if (!settings_load(&settings, path, &options, &err))
+        return command_failure(&err);
+    int status = prints_all || prints_important
+                     ? print_settings(&settings, prints_all ? SETTINGS_ALL : SETTINGS_IMPORTANT)
+                     : supervise(&settings, watchdog_ms);
+    settings_free(&settings);
+    return status;
+}

@@ -1,0 +1,42 @@
+/* supervisor: keeps the three daemons running, and stops them in order.
+ *
+ * It holds every listening socket, so a daemon's death closes no port and no link address. One that
+ * dies is started again at once, or after a growing pause if it had not become ready. */
+#pragma once
+
+#include "cli/run/child.h"
+#include "common/config/settings.h"
+
+/* In the order in which they are stopped. */
+enum {
+    BROKERD,
+    STORAGED,
+    FLUSHD,
+    CHILD_COUNT
+};
+
+struct supervisor {
+    const struct settings *settings;
+    struct child children[CHILD_COUNT];
+    struct child_context context;
+    char addresses[CHILD_COUNT][64]; /* Of the links; at BROKERD, of the notify socket. */
+    int notify_fd;
+    int signal_fd;
+    int poller;
+
+    bool has_been_ready;
+    bool is_stopping;
+    size_t stopped; /* While stopping: the children before this one are gone for good. */
+    bool stop_is_signalled;
+    int64_t stop_signalled_ms;
+    int exit_status;
+};
+
+/* Opens the sockets. Close the supervisor whatever the result. */
+MUST_USE bool supervisor_open(struct supervisor *supervisor, const struct settings *settings,
+                              int64_t watchdog_ms, struct error *err);
+void supervisor_close(struct supervisor *supervisor);
+
+/* Returns the status to exit with, once no child is left. */
+int supervisor_run(struct supervisor *supervisor,
+                   void (*on_ready)(const struct settings *settings));

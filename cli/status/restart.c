@@ -1,0 +1,111 @@
+/* restart: `gantry restart`. A daemon that is told to stop is replaced by its supervisor, whether
+ * that is `gantry run` or systemd. */
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "cli/client/target.h"
+#include "cli/commands.h"
+#include "cli/status/report.h"
+#include "common/clock/clock.h"
+#include "common/file/file.h"
+#include "common/thread/poller.h"
+
+enum {
+    POLL_MS = 10,
+    AGE_TOLERANCE_MS = 5000,
+    STAT_START_TIME_FIELD = 20, /* Counting from the one after the name. */
+};
+
+/* The broker may be on another machine or in a container, where its pid means another process. */
+static bool is_here(pid_t pid, const char *name, int64_t uptime_ms)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/stat", pid);
+    AUTO_FREE char *beginning = text_format("%d (%s) ", pid, name);
+    AUTO_BUFFER struct buffer stat = {0};
+    if (!file_read_all(path, 4 * KIB, &stat, &(struct error){0}) ||
+        !slice_starts_with(buffer_slice(&stat), slice_of_text(beginning)))
+        return false;
+    struct slice rest = slice_from(buffer_slice(&stat), strlen(beginning));
+    struct slice field = {0};
+    for (int i = 0; i < STAT_START_TIME_FIELD; i++)
+        field = slice_split(&rest, ' ');
+    int64_t ticks = 0;
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return slice_to_i64(field, &ticks) &&
+           llabs(now.tv_sec * 1000 - ticks * 1000 / sysconf(_SC_CLK_TCK) - uptime_ms) <
+               AGE_TOLERANCE_MS;
+}
+
+static bool signal_process(struct slice process, const char *name, struct error *err)
+{
+    pid_t pid = (pid_t)json_find_i64(process, "pid", 0);
+    if (pid <= 0)
+        return error_set(err, ERROR_INVALID, "%s is not answering now; `gantry status` says more",
+                         name);
+    if (!is_here(pid, name, json_find_i64(process, "uptimeMs", 0))) {
+        error_set(err, ERROR_INVALID, "that broker's %s is not a process on this machine", name);
+        return error_remedy(err, "Run this on the broker's machine, or in its container.");
+    }
+    return kill(pid, SIGTERM) == 0 ||
+           error_from_errno(err, errno, "cannot signal %s (pid %d)", name, pid);
+}
+
+static bool restart(const struct address *broker, const char *name, int64_t timeout_s,
+                    struct error *err)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    if (!report_fetch(broker, &json, err) ||
+        !signal_process(report_process(buffer_slice(&json), name), name, err))
+        return false;
+    int64_t old_pid = json_find_i64(report_process(buffer_slice(&json), name), "pid", 0);
+    for (int64_t deadline_ms = clock_monotonic_ms() + timeout_s * 1000;
+         clock_monotonic_ms() < deadline_ms;) {
+        wait_readable(-1, -1, POLL_MS);
+        if (!report_fetch(broker, &json, err) && err->system_errno == ECONNREFUSED)
+            return error_remedy(err, "The broker has stopped; its log says why.");
+        struct slice process = report_process(buffer_slice(&json), name);
+        int64_t pid = json_find_i64(process, "pid", old_pid);
+        if (pid != old_pid &&
+            json_find_bool(report_process(buffer_slice(&json), "flushd"), "running", false)) {
+            printf("%s restarted: pid %" PRId64 ", version %.*s\n", name, pid,
+                   SLICE_ARG(json_find_string(process, "version").raw));
+            return true;
+        }
+    }
+    error_set(err, ERROR_TIMEOUT, "%s has not come back within %" PRId64 " s", name, timeout_s);
+    return error_remedy(err, "See `gantry status` and the broker's log.");
+}
+
+int command_restart(int argc, char **argv)
+{
+    struct target target = {0};
+    int64_t timeout_s = 60;
+    const struct flag flags[] = {
+        TARGET_FLAGS(&target),
+        FLAG_NUMBER(0, "timeout", &timeout_s, 1, INT32_MAX,
+                    "Seconds to wait for the new process (60)."),
+        {0},
+    };
+    const struct usage usage = {
+        "restart",
+        "brokerd|storaged|flushd",
+        1,
+        1,
+        "Stops one process cleanly and waits for its successor, which runs the executable\n"
+        "that is installed now. Only a restart of brokerd drops connections.",
+        "gantry restart storaged",
+        flags};
+    const char *name = options_parse(&usage, argc, argv).items[0];
+    if (strcmp(name, "brokerd") != 0 && strcmp(name, "storaged") != 0 &&
+        strcmp(name, "flushd") != 0)
+        options_misuse(&usage, "the processes are brokerd, storaged and flushd, not '%s'", name);
+    struct address address;
+    struct error err;
+    return target_find_broker(&target, &address, &err) && restart(&address, name, timeout_s, &err)
+               ? EXIT_SUCCESS
+               : command_failure(&err);
+}

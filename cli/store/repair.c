@@ -1,0 +1,161 @@
+/* repair: `gantry store repair`. It makes the log followable, and then has recovery replay all of
+ * it. Interrupted, it can be run again. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/store/patch.h"
+#include "common/clock/clock.h"
+#include "storaged/index/indexer.h"
+#include "storaged/keep/publish.h"
+#include "storaged/recovery/features.h"
+#include "storaged/startup/startup.h"
+
+enum {
+    PROBLEMS_SHOWN_MAX = 20
+};
+
+static bool log_is_gone(const struct audit *audit)
+{
+    return audit->offline->store.log.files.count == 0;
+}
+
+static bool rebuilds_index(const struct audit *audit)
+{
+    return audit->index_is_wrong || audit->bad_spans.count > 0 || log_is_gone(audit);
+}
+
+static void print_plan(const struct audit *audit, const char *keep_folder)
+{
+    for (size_t i = 0; i < MIN(audit->problems.all.count, PROBLEMS_SHOWN_MAX); i++)
+        puts(audit->problems.all.items[i]);
+    printf("%zu problems. The plan:\n", audit->problem_count);
+    VECTOR_EACH(span, &audit->bad_spans)
+        printf("- Give up the messages between log offsets %" PRIu64 " and %" PRIu64
+               ". Later ones keep their offsets.\n",
+               span->offset, span->end);
+    if (audit->log_end < offline_flushed_end(audit->offline))
+        printf("- Give up ALL messages from log offset %" PRIu64
+               " on. If a log folder is only unmounted, mount it instead.\n",
+               audit->log_end);
+    printf("- Rebuild the queues%s from the log, and pull back consumer offsets that are beyond "
+           "them.\n",
+           rebuilds_index(audit) ? " and the index" : "");
+    printf("- Keep the log bytes and the index files that are replaced in %s.\n", keep_folder);
+}
+
+static bool move_away(const struct store *store, const char *name, const char *keep_folder,
+                      struct error *err)
+{
+    AUTO_FREE char *from = text_format("%s/%s", store->root, name);
+    AUTO_FREE char *to = text_format("%s/%s", keep_folder, name);
+    if (rename(from, to) != 0)
+        return errno == ENOENT || error_from_errno(err, errno, "cannot move %s to %s", from, to);
+    return path_sync(keep_folder, err) && path_sync(store->root, err);
+}
+
+static bool patch_store(struct audit *audit, const char *keep_folder, struct error *err)
+{
+    struct store *store = &audit->offline->store;
+    if (!folder_make(keep_folder, NULL, err))
+        return false;
+    VECTOR_EACH(span, &audit->bad_spans)
+        if (!patch_span(&store->log, *span, keep_folder, err))
+            return false;
+    if ((rebuilds_index(audit) && !move_away(store, "index", keep_folder, err)) ||
+        (log_is_gone(audit) && !move_away(store, "consumequeue", keep_folder, err)))
+        return false;
+    /* The mark tells recovery where the log now ends, whatever the queues still say. */
+    VECTOR_EACH(file, &store->log.files)
+        if (!path_sync(file->path, err))
+            return false;
+    return resume_point_remove(store->own_folder, err) &&
+           path_remove(store->durable_mark.path, err) &&
+           durable_mark_begin(&store->durable_mark, audit->log_end, err) &&
+           (store->lock.last_was_gantry || path_remove(store->offsets.table.path, err)) &&
+           store_lock_claim(&store->lock, err);
+}
+
+static bool rebuild(struct offline *offline, struct error *err)
+{
+    struct store *store = &offline->store;
+    struct store_lock lock = store->lock;
+    store->lock = (struct store_lock){.fd = -1};
+    store_close(store);
+    store_init(store, &offline->settings);
+    store->lock = lock;
+    store->lock.last_was_gantry = true;
+    store->replays_whole_log = true;
+    if (!startup_run(store, err))
+        return false;
+
+    struct flusher without_flushd = {.log = &store->log};
+    struct indexer indexer = {.store = store, .flusher = &without_flushd};
+    indexer_init(&indexer);
+    if (!indexer_finish(&indexer, INT64_MAX, err))
+        return false;
+    struct indexer_progress index = indexer_progress(&indexer);
+    return offsets_save(&store->offsets, err) &&
+           publish_resume_point(store, store->log.durable, index.position, err) &&
+           publish_checkpoint(store, UINT64_MAX, index.full_until_ms, true, err) &&
+           store_lock_set_running(&store->lock, false, err);
+}
+
+static bool repair(struct offline *offline, bool applies, bool *out_is_sound, struct error *err)
+{
+    struct store *store = &offline->store;
+    AUTO_AUDIT struct audit audit = {0};
+    /* Loading the metadata now shows what would stop the rebuild half way. */
+    if (!catalog_load(&store->catalogs[PB__TABLE__TABLE_TOPICS], PB__TABLE__TABLE_TOPICS,
+                      store->root, err) ||
+        !offsets_load(&store->offsets, store->root, store->own_folder, store->lock.last_was_gantry,
+                      err) ||
+        !features_check(store, err) || !audit_run(&audit, offline, err))
+        return false;
+    *out_is_sound = applies || audit.problem_count == 0;
+    if (audit.problem_count == 0) {
+        puts("The store is sound; there is nothing to repair.");
+        return true;
+    }
+    AUTO_FREE char *keep_folder =
+        text_format("%s/removed/%" PRId64, store->own_folder, clock_wall_ms());
+    print_plan(&audit, keep_folder);
+    (void)fflush(stdout);
+    if (applies && !(patch_store(&audit, keep_folder, err) && rebuild(offline, err)))
+        return false;
+    puts(applies ? "Repaired."
+                 : "Nothing was changed. Run this again with --apply to carry it out.");
+    return true;
+}
+
+int command_store_repair(int argc, char **argv)
+{
+    const char *settings_path = NULL;
+    bool applies = false;
+    const struct flag flags[] = {
+        OFFLINE_FLAG(&settings_path),
+        FLAG_SWITCH(0, "apply", &applies, "Carry the plan out."),
+        {0},
+    };
+    const struct usage usage = {
+        "store repair",
+        "[STORE]",
+        0,
+        1,
+        "Shows how it would make a damaged store sound, and does so with --apply.\n"
+        "The broker must be stopped. Exits 1 if the store still needs repair.",
+        "gantry store repair -c broker.conf --apply",
+        flags};
+    struct arguments arguments = options_parse(&usage, argc, argv);
+    struct offline offline;
+    struct error err;
+    bool is_sound = false;
+    if (!offline_open(&offline, &usage, settings_path, arguments, true, &err))
+        return command_failure(&err);
+    bool ok = repair(&offline, applies, &is_sound, &err);
+    offline_close(&offline);
+    if (!ok)
+        return command_failure(&err);
+    return is_sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
