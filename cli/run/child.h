@@ -1,6 +1,7 @@
 /* child: one daemon under `gantry run`, started as systemd would start it. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "common/error/error.h"
