@@ -2,7 +2,8 @@
 
 static bool parse_delay(struct slice word, int64_t *out_ms)
 {
-    static const int64_t unit_ms[] = {['s'] = 1000, ['m'] = 60000, ['h'] = 3600000, ['d'] = 86400000};
+    static const int64_t unit_ms[] = {
+        ['s'] = 1000, ['m'] = 60000, ['h'] = 3600000, ['d'] = 86400000};
     uint8_t unit = word.size > 0 ? word.data[word.size - 1] : 0;
     int64_t count = 0;
     if (unit >= sizeof unit_ms / sizeof *unit_ms || !unit_ms[unit] ||

@@ -102,7 +102,8 @@ static struct slice next_line(struct lines *lines)
         size++;
     struct slice line = slice_part(lines->rest, 0, size);
     struct slice after = slice_from(lines->rest, size);
-    lines->rest = slice_from(after, slice_starts_with(after, SLICE("\r\n")) ? 2 : MIN(after.size, 1));
+    lines->rest =
+        slice_from(after, slice_starts_with(after, SLICE("\r\n")) ? 2 : MIN(after.size, 1));
     lines->number++;
     return skip_padding(line);
 }

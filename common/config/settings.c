@@ -76,9 +76,9 @@ static bool is_overridden(const struct properties_file *file, const struct assig
     while (strcmp(last->key, assignment->key) != 0)
         last--;
     if (last != assignment && strcmp(last->value, assignment->value) != 0) {
-        AUTO_FREE char *line =
-            text_format("%s:%zu: %s has no effect here, because line %zu sets it again",
-                        source->origin, assignment->line, ESCAPED(slice_of_text(last->key)), last->line);
+        AUTO_FREE char *line = text_format(
+            "%s:%zu: %s has no effect here, because line %zu sets it again", source->origin,
+            assignment->line, ESCAPED(slice_of_text(last->key)), last->line);
         report(source, true, line);
     }
     return last != assignment;
@@ -137,7 +137,8 @@ static bool choose_broker_ip(struct settings *settings, struct error *err)
     if (!host_from_ip(settings->bind_address, 0, &bound))
         UNREACHABLE();
     struct local_address local = local_address_for(&bound);
-    settings->broker_ip1_interface = text_copy(local.interface[0] ? local.interface : "bindAddress");
+    settings->broker_ip1_interface =
+        text_copy(local.interface[0] ? local.interface : "bindAddress");
     return set(settings, "brokerIP1", host_format_ip(&local.host).text, err);
 }
 
@@ -154,7 +155,8 @@ static bool fill_from_machine(struct settings *settings, struct error *err)
         if (strchr(settings->store_path_root_dir, ','))
             return error_set(err, ERROR_INVALID, "storePathRootDir is one folder, without commas");
         free(settings->store_path_commit_log);
-        settings->store_path_commit_log = text_format("%s/commitlog", settings->store_path_root_dir);
+        settings->store_path_commit_log =
+            text_format("%s/commitlog", settings->store_path_root_dir);
     }
     if (settings->network_threads == 0)
         settings->network_threads = automatic_network_threads();
@@ -169,9 +171,10 @@ static bool check_ports(const struct settings *settings, const char *origin, str
     if (settings->namesrv_addr[0] ||
         (port != settings->listen_port && port != settings->listen_port - FAST_PORT_DISTANCE))
         return true;
-    error_set(err, ERROR_INVALID, "%s: the broker and the embedded name server both want port %" PRId64,
-              origin, port);
-    return error_remedy(err, "Change listenPort or namesrvListenPort. The broker also takes listenPort - 2.");
+    error_set(err, ERROR_INVALID,
+              "%s: the broker and the embedded name server both want port %" PRId64, origin, port);
+    return error_remedy(
+        err, "Change listenPort or namesrvListenPort. The broker also takes listenPort - 2.");
 }
 
 bool settings_parse(struct settings *settings, struct slice text, const char *origin,

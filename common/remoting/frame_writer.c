@@ -71,7 +71,8 @@ void frame_add_field(struct frame_writer *w, struct slice name, struct slice val
 {
     ASSERT(w->body_start == 0);
     const struct slice opening = SLICE(",\"extFields\":{\"");
-    struct writer field = room(w->out, opening.size + name.size + 2 + json_quoted_size_max(value.size));
+    struct writer field =
+        room(w->out, opening.size + name.size + 2 + json_quoted_size_max(value.size));
     if (w->encoding == FRAME_JSON) {
         if (w->out->size == w->fields_start)
             write_slice(&field, opening);
