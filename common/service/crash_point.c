@@ -8,17 +8,25 @@
 #include "common/service/service.h"
 
 #ifdef GANTRY_CRASH_POINTS
+static int64_t number_or(struct slice text, int64_t fallback)
+{
+    int64_t number = 0;
+    return slice_to_i64(text, &number) ? number : fallback;
+}
+
 void crash_point_pass(const char *name)
 {
     static _Atomic int64_t passes;
     const char *wanted = getenv("GANTRY_CRASH_AT");
-    if (!wanted || getenv(ENV_LAST_EXIT))
+    const char *restarts = wanted ? getenv(ENV_RESTARTS) : NULL;
+    if (!restarts)
         return;
     struct slice rest = slice_of_text(wanted);
-    int64_t count = 1;
-    if (!slice_is(slice_split(&rest, ':'), name) || (rest.size > 0 && !slice_to_i64(rest, &count)))
+    if (!slice_is(slice_split(&rest, ':'), name))
         return;
-    if (atomic_fetch_add(&passes, 1) + 1 == count)
+    int64_t count = number_or(slice_split(&rest, ':'), 1);
+    if (number_or(rest, 0) == number_or(slice_of_text(restarts), 0) &&
+        atomic_fetch_add(&passes, 1) + 1 == count)
         (void)raise(SIGKILL);
 }
 #endif

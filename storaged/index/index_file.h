@@ -25,7 +25,8 @@ struct index_geometry {
     uint32_t entries;
 };
 
-/* How far the synced index reaches. The offset holds only while the last file is as it says. */
+/* How far the synced index reaches. The offset holds only while the last file is as it says, and
+ * is 0 where it is to be worked out from the files. */
 struct index_position {
     uint64_t offset;
     uint64_t file_name; /* 0: there is no file. */

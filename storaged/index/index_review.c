@@ -52,9 +52,11 @@ bool index_infer_geometry(const struct index_file *file, struct index_geometry *
 static const char *objection_to_header(const struct index_file *file,
                                        const struct index_review *review)
 {
+    if (review->rolls_back && file->name > review->position.file_name)
+        return "it is newer than the resume point";
     if (file->header.next_entry <= 1)
         return "it is empty";
-    if (file->header.last_offset >= review->log_end)
+    if (file->header.last_offset >= review->log->written)
         return "it reaches beyond the log's end";
     if (review->distrusts_recent && file->header.last_ms > review->synced_until_ms)
         return "it is newer than the checkpoint";
@@ -66,12 +68,46 @@ static const char *objection(const struct index_file *file, const struct index_r
     const char *reason = objection_to_header(file, review);
     if (reason)
         return reason;
-    if (file->size != index_file_size(review->geometry) ||
-        file->header.next_entry > review->geometry.entries)
+    if (file->size != index_file_size(review->position.geometry) ||
+        file->header.next_entry > review->position.geometry.entries)
         return "its size or header is wrong";
-    if (review->distrusts_recent && file->header.next_entry < review->geometry.entries)
+    if (review->distrusts_recent && file->header.next_entry < review->position.geometry.entries)
         return "it was still being written";
     return NULL;
+}
+
+static bool roll_back(struct index_file *file, const struct index_review *review, struct error *err)
+{
+    struct index_header header = file->header;
+    header.next_entry = (uint32_t)review->position.file_next_entry;
+    AUTO_CLOSE int fd = -1;
+    AUTO_LOG_HANDLE struct log_handle log_file = LOG_HANDLE_NONE;
+    struct index_entry last = {0};
+    struct record_head head = {0};
+    if (!file_open(file->path, O_RDWR, &fd, err) ||
+        !index_read_entries(fd, file, review->position.geometry, MAX(header.next_entry, 1) - 1, 1,
+                            &last, err))
+        return false;
+    if (last.log_offset >= review->log->min && last.log_offset < review->log->written &&
+        !commit_log_read_head(review->log, &log_file, last.log_offset, &head, err))
+        return false;
+    header.last_offset = last.log_offset;
+    header.last_ms = head.size > 0 ? head.store_time_ms : header.last_ms;
+    file->header = header;
+    AUTO_BUFFER struct buffer bytes = {0};
+    index_header_write(&bytes, &header);
+    return file_write_at(fd, file->path, buffer_slice(&bytes), 0, err);
+}
+
+/* Unless the files are just as the position says, the indexer finds its place from them. */
+static void note_position(const struct index_files *files, size_t kept,
+                          struct index_position *position)
+{
+    const struct index_file *last =
+        kept > 0 ? &files->all.items[kept - 1] : &(struct index_file){0};
+    if (last->name != position->file_name || last->header.next_entry != position->file_next_entry)
+        *position =
+            (struct index_position){0, last->name, last->header.next_entry, position->geometry};
 }
 
 bool index_review(const char *root, struct index_review *review, struct error *err)
@@ -80,19 +116,23 @@ bool index_review(const char *root, struct index_review *review, struct error *e
     AUTO_INDEX_FILES struct index_files files = {0};
     if (!index_files_load(folder, &files, err))
         return false;
-    const char *reason = NULL;
-    if (files.all.count > 0 && !review->geometry_is_certain &&
-        !objection_to_header(&files.all.items[0], review)) {
-        struct index_geometry expected = review->geometry;
-        bool found = false;
-        if (!index_infer_geometry(&files.all.items[0], &review->geometry, &found, err))
+    VECTOR_EACH(file, &files.all)
+        if (review->rolls_back && file->name == review->position.file_name &&
+            !roll_back(file, review, err))
             return false;
-        if (review->geometry.slots != expected.slots ||
-            review->geometry.entries != expected.entries)
+    const char *reason = NULL;
+    if (files.all.count > 0 && !(review->position_is_known && review->position.file_name != 0) &&
+        !objection_to_header(&files.all.items[0], review)) {
+        struct index_geometry expected = review->position.geometry;
+        bool found = false;
+        if (!index_infer_geometry(&files.all.items[0], &review->position.geometry, &found, err))
+            return false;
+        if (review->position.geometry.slots != expected.slots ||
+            review->position.geometry.entries != expected.entries)
             log_warn("the index files have %u slots and %u entries; using that, not "
                      "maxHashSlotNum=%u and maxIndexNum=%u",
-                     review->geometry.slots, review->geometry.entries, expected.slots,
-                     expected.entries);
+                     review->position.geometry.slots, review->position.geometry.entries,
+                     expected.slots, expected.entries);
         reason = found ? NULL : "its entries do not match its header";
     }
     size_t kept = 0;
@@ -106,5 +146,6 @@ bool index_review(const char *root, struct index_review *review, struct error *e
         if (!path_remove(files.all.items[i].path, err))
             return false;
     }
+    note_position(&files, kept, &review->position);
     return true;
 }

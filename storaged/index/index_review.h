@@ -3,16 +3,20 @@
 #pragma once
 
 #include "storaged/index/index_file.h"
+#include "storaged/log/commit_log.h"
 
 struct index_review {
-    uint64_t log_end;
+    struct commit_log *log; /* Recovered. */
     /* Set when a Java broker died: files that are not full, or end after this store time, may
      * not have been synced. */
     bool distrusts_recent;
     int64_t synced_until_ms;
-    /* In: the one that is expected. Out: that of the files. */
-    struct index_geometry geometry;
-    bool geometry_is_certain;
+    /* In: where Gantry knows the index to have been, if `position_is_known`; else only the
+     * geometry that is expected. Out: where it is. */
+    struct index_position position;
+    bool position_is_known;
+    /* Set when Gantry died: whatever was added since `position` may be torn, and is dropped. */
+    bool rolls_back;
 };
 
 MUST_USE bool index_review(const char *root, struct index_review *review, struct error *err);

@@ -50,7 +50,8 @@ static bool open_index(struct indexer *indexer, struct error *err)
     struct index_position found = position_now(indexer);
     uint64_t offset = synced.offset;
     indexer->keys_to_skip = 0;
-    if (found.file_name != synced.file_name || found.file_next_entry != synced.file_next_entry) {
+    if (offset == 0 || found.file_name != synced.file_name ||
+        found.file_next_entry != synced.file_next_entry) {
         offset = key_index_last_header(&indexer->index).last_offset;
         if (!key_index_count_last_keys(&indexer->index, &indexer->keys_to_skip, err))
             return false;

@@ -28,12 +28,16 @@ static bool derive_slots(struct key_index *index, struct error *err)
 {
     struct index_file *file = last_file(index);
     AUTO_FREE struct index_entry *entries = memory_zeroed(ENTRIES_PER_READ, sizeof *entries);
+    file->header.used_slots = 0;
     for (uint32_t number = 1; number < file->header.next_entry;) {
         size_t count = MIN(file->header.next_entry - number, ENTRIES_PER_READ);
         if (!index_read_entries(index->fd, file, index->geometry, number, count, entries, err))
             return false;
-        for (size_t i = 0; i < count; i++)
-            index->slots[entries[i].hash % index->geometry.slots] = htobe32(number++);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t *slot = &index->slots[entries[i].hash % index->geometry.slots];
+            file->header.used_slots += *slot == 0;
+            *slot = htobe32(number++);
+        }
     }
     index->slots_changed = true;
     return true;

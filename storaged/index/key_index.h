@@ -2,7 +2,7 @@
  *
  * The last file's slots are in memory. They are written when it is full and at a clean stop, and
  * otherwise worked out again from its entries. A header is written only after what it counts is
- * synced, so every file is right up to its header after any crash.
+ * synced.
  * Threads: one. */
 #pragma once
 

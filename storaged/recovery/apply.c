@@ -78,19 +78,19 @@ bool apply_to_log(struct store *store, const struct plan *plan, struct error *er
 
 bool apply_to_index(struct store *store, const struct plan *plan, struct error *err)
 {
-    struct index_position *position = &store->resume.index;
-    bool is_own = plan->path == RECOVERY_RESUME && position->file_name != 0;
-    struct index_review review = {.log_end = plan->end,
+    struct index_review review = {.log = &store->log,
                                   .distrusts_recent = plan->path == RECOVERY_ABNORMAL,
                                   .synced_until_ms = store->checkpoint.index_ms,
-                                  .geometry = {(uint32_t)store->settings->max_hash_slot_num,
-                                               (uint32_t)store->settings->max_index_num},
-                                  .geometry_is_certain = is_own};
-    if (is_own)
-        review.geometry = position->geometry;
+                                  .position = store->resume.index,
+                                  .position_is_known = plan->path == RECOVERY_RESUME,
+                                  .rolls_back = plan->path == RECOVERY_RESUME &&
+                                                store->lock.last_was_unclean};
+    if (review.position.file_name == 0)
+        review.position.geometry = (struct index_geometry){
+            (uint32_t)store->settings->max_hash_slot_num, (uint32_t)store->settings->max_index_num};
     if (!index_review(store->root, &review, err))
         return false;
-    position->geometry = review.geometry;
+    store->resume.index = review.position;
     return true;
 }
 

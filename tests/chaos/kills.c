@@ -1,0 +1,185 @@
+/* Processes die under traffic, at random moments and at each named step. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "tests/harness/traffic.h"
+
+#define SETTINGS                                                                                   \
+    EAGER_KEEPER "mappedFileSizeCommitLog=65536\nmappedFileSizeConsumeQueue=2000\nmaxHashSlotNum=" \
+                 "200\nmaxIndexNum=900\n"                                                          \
+                 "storeOutageTimeout=60000\nsyncFlushTimeout=60000\n"
+
+enum {
+    LOG_FILE_SIZE = 65536,
+    KILLS_PER_STORE = 25,
+};
+
+static const char *const DAEMONS[] = {"storaged", "flushd", "brokerd"};
+
+struct scene {
+    struct rig *rig;
+    struct ledger ledger;
+    struct traffic traffic;
+    struct random random;
+};
+
+static void scene_open(struct scene *scene, struct rig *rig, bool is_sync, uint64_t seed)
+{
+    scene->rig = rig;
+    scene->random = random_seeded(seed);
+    scratch_remove(rig->store);
+    rig_configure(rig, scratch_path(SETTINGS "%s%s", is_sync ? SYNC_FLUSH : "",
+                                    seed % 3 ? "" : "networkThreads=2\nflushEngine=THREADS"));
+    rig_start(rig);
+    ledger_init(&scene->ledger, is_sync, LOG_FILE_SIZE);
+    traffic_open(&scene->traffic, rig, &scene->ledger, &scene->random);
+}
+
+static void scene_check(struct scene *scene, const char *what)
+{
+    traffic_settle(&scene->traffic);
+    traffic_close(&scene->traffic);
+    rig_status(scene->rig);
+    rig_connect(scene->rig, &scene->rig->client);
+    if (!scene->ledger.violation[0])
+        ledger_check(&scene->ledger, scene->rig, PROCESSES_DIED);
+    cr_assert_str_empty(scene->ledger.violation, "%s: %s", what, scene->ledger.violation);
+    rig_stop(scene->rig);
+    rig_verify_store(scene->rig);
+    ledger_free(&scene->ledger);
+}
+
+static void kill_daemon(struct scene *scene, const char *daemon)
+{
+    scene->traffic.tolerates_failures |= strcmp(daemon, "brokerd") == 0;
+    pid_t pid = rig_signal(scene->rig, daemon, SIGKILL);
+    AWAIT((traffic_step(&scene->traffic), launch_pid_of(&scene->rig->launch, daemon) != pid));
+}
+
+/* One time in four, a second death comes at once or during the restart. */
+static void strike(struct scene *scene, size_t victim, size_t kills[COUNT_OF(DAEMONS)])
+{
+    traffic_run(&scene->traffic, 1 + random_below(&scene->random, 60));
+    kill_daemon(scene, DAEMONS[victim]);
+    kills[victim]++;
+    if (random_below(&scene->random, 4) == 0) {
+        for (size_t steps = random_below(&scene->random, 8); steps > 0; steps--)
+            traffic_step(&scene->traffic);
+        size_t second = random_below(&scene->random, MAX(victim + 1, 2));
+        kill_daemon(scene, DAEMONS[second]);
+        kills[second]++;
+    }
+}
+
+/* While only storaged and flushd die, no request may fail and no connection drop. */
+static void kill_at_random(bool is_sync)
+{
+    struct rig *rig = rig_new("");
+    size_t kills[COUNT_OF(DAEMONS)] = {0};
+    int64_t rounds = rounds_or(20);
+    for (uint64_t seed = 0; (int64_t)seed * KILLS_PER_STORE < rounds; seed++) {
+        for (size_t victim = 0; victim < COUNT_OF(DAEMONS); victim++) {
+            struct scene scene;
+            scene_open(&scene, rig, is_sync, seed * COUNT_OF(DAEMONS) * 2 + seed + victim);
+            for (int64_t i = 0; i < MIN(KILLS_PER_STORE, rounds) && !scene.ledger.violation[0]; i++)
+                strike(&scene, victim, kills);
+            traffic_run(&scene.traffic, 30);
+            scene_check(&scene,
+                        scratch_path("killing %s with seed %" PRIu64, DAEMONS[victim], seed));
+        }
+    }
+    (void)fprintf(stderr, "%s: killed storaged %zu, flushd %zu and brokerd %zu times\n",
+                  is_sync ? "SYNC_FLUSH" : "ASYNC_FLUSH", kills[0], kills[1], kills[2]);
+}
+
+Test(kills, at_random_moments_break_no_promise_under_async_flush)
+{
+    kill_at_random(false);
+}
+
+Test(kills, at_random_moments_break_no_promise_under_sync_flush)
+{
+    kill_at_random(true);
+}
+
+static void kill_at_each_step(bool is_sync)
+{
+    static const struct {
+        const char *name;
+        uint64_t passes_max;
+    } points[] = {
+        {"storaged.stamped", 200}, {"storaged.writing", 40},   {"storaged.written", 40},
+        {"storaged.settling", 40}, {"storaged.durable", 10},   {"storaged.filing", 4},
+        {"storaged.published", 4}, {"storaged.cataloged", 1},  {"flushd.syncing", 10},
+        {"flushd.synced", 10},     {"brokerd.committed", 200}, {"brokerd.answering", 200}};
+    struct rig *rig = rig_new("");
+    struct random random = random_seeded(is_sync);
+    for (uint64_t round = 0; (int64_t)round <= rounds_or(0) / 100; round++) {
+        for (size_t i = 0; i < COUNT_OF(points); i++) {
+            const char *point = scratch_path("%s:%" PRIu64, points[i].name,
+                                             1 + random_below(&random, points[i].passes_max));
+            const char *death =
+                scratch_path("%.*s killed by signal 9", (int)strcspn(point, "."), point);
+            struct scene scene;
+            setenv("GANTRY_CRASH_AT", point, 1);
+            scene_open(&scene, rig, is_sync, round * 100 + i);
+            scene.traffic.tolerates_failures = point[0] == 'b';
+            AWAIT((traffic_run(&scene.traffic, 20),
+                   strstr(rig_log(rig), death) || scene.ledger.violation[0]));
+            traffic_run(&scene.traffic, 30);
+            scene_check(&scene, point);
+        }
+    }
+}
+
+Test(kills, at_each_step_of_an_append_break_no_promise_under_async_flush)
+{
+    kill_at_each_step(false);
+}
+
+Test(kills, at_each_step_of_an_append_break_no_promise_under_sync_flush)
+{
+    kill_at_each_step(true);
+}
+
+Test(kills, of_the_successor_at_each_step_of_its_start_break_no_promise)
+{
+    struct rig *rig = rig_new("");
+    static const char *const points[] = {"storaged.reconciling:1:1", "storaged.reconciling:3:1",
+                                         "storaged.starting:2:1",    "storaged.starting:12:1",
+                                         "storaged.starting:13:1",   "storaged.starting:15:1"};
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        struct scene scene;
+        setenv("GANTRY_CRASH_AT", points[i], 1);
+        scene_open(&scene, rig, true, i);
+        traffic_run(&scene.traffic, 100);
+        /* With flushd frozen, the sends in flight are stamped and stay in their rings. */
+        pid_t flushd = rig_signal(rig, "flushd", SIGSTOP);
+        for (size_t step = 0; step < 30; step++)
+            traffic_step(&scene.traffic);
+        kill_daemon(&scene, "storaged");
+        kill(flushd, SIGCONT);
+        traffic_run(&scene.traffic, 100);
+        cr_assert_eq(rig_restarts(rig, "storaged"), 2, "%s", points[i]);
+        scene_check(&scene, points[i]);
+    }
+}
+
+Test(kills, of_all_processes_lose_nothing_that_was_acknowledged)
+{
+    struct rig *rig = rig_new("");
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        struct scene scene;
+        scene_open(&scene, rig, seed, seed);
+        for (int64_t i = 0; i < 5 + rounds_or(0) / 25; i++) {
+            traffic_run(&scene.traffic, 1 + random_below(&scene.random, 150));
+            rig_crash(rig);
+            traffic_close(&scene.traffic);
+            rig_start(rig);
+            ledger_check(&scene.ledger, rig, PROCESSES_DIED);
+            traffic_open(&scene.traffic, rig, &scene.ledger, &scene.random);
+        }
+        scene_check(&scene, "killing all");
+    }
+}

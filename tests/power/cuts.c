@@ -1,0 +1,269 @@
+/* The real processes lose power, again and again, on a disk that knows what was synced. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "tests/harness/traffic.h"
+#include "tests/power/disk.h"
+
+enum {
+    LOG_FILE_SIZE = 16384,
+    CUTS_PER_STORE = 10,
+};
+
+struct site {
+    struct rig *rig;
+    struct disk disk;
+    struct ledger ledger;
+    struct traffic traffic;
+    struct random random;
+    int64_t cuts;
+    int64_t cuts_in_recovery;
+};
+
+static struct site site;
+
+static void unmount_at_exit(void)
+{
+    rig_crash(site.rig);
+    if (site.disk.session && site.disk.thread)
+        disk_unmount(&site.disk);
+}
+
+static void site_open(bool is_sync, uint64_t seed, const char *settings)
+{
+    if (!site.rig) {
+        need_private_mounts();
+        site.rig = rig_new("");
+        cr_assert_eq(mkdir(site.rig->store, 0777), 0);
+        atexit(unmount_at_exit);
+    }
+    site.random = random_seeded(seed);
+    rig_configure(site.rig,
+                  scratch_path(SMALL_FILES EAGER_KEEPER "%s%s%s", is_sync ? SYNC_FLUSH : "",
+                               seed % 4 ? "" : "flushEngine=THREADS\nnetworkThreads=2\n",
+                               settings));
+    site.disk = (struct disk){.mount_point = site.rig->store, .failing_path = ""};
+    volume_init(&site.disk.volume);
+    ledger_init(&site.ledger, is_sync, LOG_FILE_SIZE);
+    disk_mount(&site.disk);
+}
+
+static void site_close(void)
+{
+    rig_crash(site.rig);
+    disk_unmount(&site.disk);
+    volume_free(&site.disk.volume);
+    ledger_free(&site.ledger);
+}
+
+static void cut_power(void)
+{
+    site.disk.is_off = true;
+    rig_crash(site.rig);
+    disk_unmount(&site.disk);
+    volume_lose_power(&site.disk.volume, &site.random);
+    site.disk.changes_until_cut = site.disk.syncs_until_failure = site.disk.writes_until_failure =
+        0;
+    site.cuts++;
+    disk_mount(&site.disk);
+}
+
+static void cut_during_recovery(void)
+{
+    site.disk.changes_until_cut = 1 + (int64_t)random_below(&site.random, 25);
+    MUST(launch_start(&site.rig->launch, NULL, err));
+    AWAIT(site.disk.is_off || strstr(rig_log(site.rig), "boot success") ||
+          launch_reap(&site.rig->launch, false));
+    site.cuts_in_recovery++;
+    cut_power();
+}
+
+static void start_and_check(void)
+{
+    struct error err;
+    if (!launch_start(&site.rig->launch, NULL, &err) ||
+        !launch_wait_ready(&site.rig->launch, PATIENCE_MS, &err)) {
+        ledger_violate(&site.ledger, "%s", err.message + MAX(strlen(err.message), 400) - 400);
+        return;
+    }
+    rig_connect(site.rig, &site.rig->client);
+    ledger_check(&site.ledger, site.rig, POWER_FAILED);
+    if (strstr(rig_log(site.rig), "damaged") && !strstr(rig_log(site.rig), "/gantry/resume"))
+        ledger_violate(&site.ledger, "a power cut left damage: %.300s",
+                       strstr(rig_log(site.rig), "damaged") - 60);
+    if (strstr(rig_log(site.rig), "lacks entries"))
+        ledger_violate(&site.ledger, "a power cut left a queue with holes");
+}
+
+/* Besides the cut, some rounds have a failed sync, the death of a process, or a clean stop. */
+static void run_until_cut(void)
+{
+    traffic_open(&site.traffic, site.rig, &site.ledger, &site.random);
+    site.traffic.tolerates_failures = true;
+    site.disk.changes_until_cut = 1 + (int64_t)random_below(&site.random, 250);
+    if (random_below(&site.random, 3) == 0)
+        site.disk.syncs_until_failure = 1 + (int64_t)random_below(&site.random, 20);
+    uint64_t mishap = random_below(&site.random, 10);
+    uint64_t mishap_step = random_below(&site.random, 20);
+    int64_t deadline_ms = clock_monotonic_ms() + PATIENCE_MS;
+    for (uint64_t step = 0; !site.disk.is_off && !launch_reap(&site.rig->launch, false); step++) {
+        traffic_step(&site.traffic);
+        if (step == mishap_step && mishap < 2)
+            rig_signal(site.rig, mishap ? "flushd" : "storaged", SIGKILL);
+        if (step == mishap_step && mishap == 2)
+            kill(site.rig->launch.pid, SIGTERM);
+        if (clock_monotonic_ms() > deadline_ms)
+            cr_assert_fail("the broker has stopped writing:\n%.900s", rig_log(site.rig));
+    }
+    cut_power();
+    traffic_close(&site.traffic);
+}
+
+/* Returns the first broken promise, or an empty text. */
+static const char *cut_repeatedly(void)
+{
+    for (int i = 0; i < CUTS_PER_STORE && !site.ledger.violation[0]; i++) {
+        while (random_below(&site.random, 4) == 0)
+            cut_during_recovery();
+        start_and_check();
+        if (!site.ledger.violation[0])
+            run_until_cut();
+    }
+    if (!site.ledger.violation[0])
+        start_and_check();
+    return site.ledger.violation;
+}
+
+static void keep_promises(bool is_sync)
+{
+    for (uint64_t seed = 0; site.cuts - site.cuts_in_recovery < rounds_or(20); seed++) {
+        site_open(is_sync, seed * 2 + is_sync + seed % 2 * 1001, "");
+        const char *violation = cut_repeatedly();
+        cr_assert_str_empty(violation, "store %" PRIu64 ": %s", seed, violation);
+        rig_stop(site.rig);
+        rig_verify_store(site.rig);
+        site_close();
+    }
+    (void)fprintf(stderr, "%s: %" PRId64 " power cuts, %" PRId64 " of them during start-up\n",
+                  is_sync ? "SYNC_FLUSH" : "ASYNC_FLUSH", site.cuts, site.cuts_in_recovery);
+}
+
+Test(cuts, break_no_promise_under_sync_flush)
+{
+    keep_promises(true);
+}
+
+Test(cuts, break_no_promise_under_async_flush)
+{
+    keep_promises(false);
+}
+
+static void expect_caught(const char *unsynced_path)
+{
+    bool is_caught = false;
+    for (uint64_t seed = 0; seed < 10 && !is_caught; seed++) {
+        site_open(true, seed, "");
+        site.disk.unsynced_path = unsynced_path;
+        is_caught = cut_repeatedly()[0];
+        site_close();
+    }
+    cr_assert(is_caught, "nothing noticed that syncs of %s were left out", unsynced_path);
+}
+
+Test(checker, catches_a_left_out_sync_of_the_log)
+{
+    expect_caught("commitlog/");
+}
+
+Test(checker, catches_a_left_out_sync_of_the_queues)
+{
+    expect_caught("consumequeue/");
+}
+
+Test(checker, catches_a_left_out_sync_of_folders)
+{
+    expect_caught("/");
+}
+
+static void start_with_traffic(const char *settings)
+{
+    site_open(true, 1, settings);
+    site.disk.failing_path = "commitlog/0";
+    start_and_check();
+    traffic_open(&site.traffic, site.rig, &site.ledger, &site.random);
+    traffic_run(&site.traffic, 30);
+}
+
+static void cut_and_check(void)
+{
+    cut_power();
+    traffic_close(&site.traffic);
+    start_and_check();
+    cr_assert_str_empty(site.ledger.violation, "%s", site.ledger.violation);
+    site_close();
+}
+
+#define ONE_LOG_FILE "mappedFileSizeCommitLog=8388608\n"
+
+Test(failures, of_one_sync_cost_no_acknowledged_message_and_show_in_the_status)
+{
+    start_with_traffic(ONE_LOG_FILE);
+    site.disk.syncs_until_failure = 1;
+    AWAIT((traffic_run(&site.traffic, 30), site.disk.failures == 1));
+    traffic_run(&site.traffic, 30);
+    cr_assert_eq(rig_store_number(site.rig, "syncFailures"), 1);
+    ASSERT_CONTAINS((const char *)rig_status(site.rig).data, "Input/output error");
+    ASSERT_CONTAINS(rig_log(site.rig), "cannot sync the log");
+    cut_and_check();
+}
+
+Test(failures, that_flushd_takes_to_its_grave_cost_no_acknowledged_message)
+{
+    setenv("GANTRY_CRASH_AT", "flushd.synced:3", 1);
+    site_open(true, 1, ONE_LOG_FILE);
+    site.disk.failing_path = "commitlog/0";
+    start_and_check();
+    send_text(&site.rig->client, "Grave", 0, "one");
+    send_text(&site.rig->client, "Grave", 0, "two");
+    site.disk.syncs_until_failure = 1;
+    send_text(&site.rig->client, "Grave", 0, scratch_path("%-2000s", "three"));
+    send_text(&site.rig->client, "Grave", 0, "four");
+    cr_assert(site.disk.failures == 1 && rig_restarts(site.rig, "flushd") == 1);
+    cr_assert_eq(rig_store_number(site.rig, "syncFailures"), 0, "storaged was never told");
+    cut_power();
+    rig_start(site.rig);
+    cr_assert_str_eq(bodies_of(&site.rig->client, "Grave", 0), "one two three four ");
+    site_close();
+}
+
+static void fail_until_refused(_Atomic int64_t *countdown)
+{
+    site.traffic.tolerates_failures = site.disk.keeps_failing = true;
+    *countdown = 1;
+    AWAIT((traffic_step(&site.traffic),
+           strstr((const char *)rig_status(site.rig).data, "sends are refused")));
+    const struct frame *answer = try_send(&site.rig->client, ledger_topic(0), 0, "refused", "");
+    ASSERT_CODE(answer, RESPONSE_SERVICE_NOT_AVAILABLE);
+    ASSERT_CONTAINS(text_of(answer->head.remark), "Input/output error");
+
+    site.disk.keeps_failing = false;
+    AWAIT(json_find_bool(rig_status(site.rig), "healthy", false));
+    traffic_settle(&site.traffic);
+    site.traffic.tolerates_failures = false;
+    traffic_run(&site.traffic, 30);
+    cut_and_check();
+}
+
+Test(failures, of_every_sync_stop_sends_until_the_disk_works_again)
+{
+    start_with_traffic(ONE_LOG_FILE);
+    fail_until_refused(&site.disk.syncs_until_failure);
+}
+
+Test(failures, of_writes_stop_sends_until_the_disk_works_again)
+{
+    start_with_traffic(ONE_LOG_FILE);
+    fail_until_refused(&site.disk.writes_until_failure);
+}
