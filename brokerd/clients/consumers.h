@@ -36,9 +36,9 @@ void consumers_freeze(struct consumers *consumers);
 void consumers_free(struct consumers *consumers);
 
 /* Copies the member, and takes the subscriptions. */
-void consumers_join(struct consumers *consumers, struct slice group, const struct member *member,
+void consumers_join(struct consumers *consumers, struct slice name, const struct member *member,
                     struct subscriptions *subscriptions, bool notifies);
-void consumers_leave(struct consumers *consumers, struct slice group, struct reactor *reactor,
+void consumers_leave(struct consumers *consumers, struct slice name, struct reactor *reactor,
                      uint64_t connection_id);
 void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
                           uint64_t connection_id);
@@ -46,7 +46,7 @@ void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
 void consumers_expire(struct consumers *consumers);
 
 /* Writes the client ids as items of an array, and returns how many there are. */
-size_t consumers_write_ids(struct consumers *consumers, struct slice group, struct json_writer *w);
+size_t consumers_write_ids(struct consumers *consumers, struct slice name, struct json_writer *w);
 
 struct subscription_view {
     struct buffer *hashes; /* In: where to add them. */
@@ -56,5 +56,5 @@ struct subscription_view {
     int64_t version;
 };
 
-void consumers_find_subscription(struct consumers *consumers, struct slice group,
-                                 struct slice topic, struct subscription_view *view);
+void consumers_find_subscription(struct consumers *consumers, struct slice name, struct slice topic,
+                                 struct subscription_view *view);

@@ -40,6 +40,7 @@ static void take_out(struct reactor *reactor, struct pull *pull)
     DL_DELETE(queue->pulls, &pull->ask);
     pull->ask.caller.connection->held_pulls--;
     if (!queue->pulls) {
+        ASSERT(reactor->held);
         HASH_DEL(reactor->held, queue);
         free(queue);
     }

@@ -41,7 +41,7 @@ static inline bool slice_is(struct slice slice, const char *text)
 static inline struct slice slice_part(struct slice slice, size_t start, size_t size)
 {
     ASSERT(start <= slice.size && size <= slice.size - start);
-    return slice_of(slice.data ? slice.data + start : NULL, size);
+    return slice_of(start > 0 ? slice.data + start : slice.data, size);
 }
 
 static inline struct slice slice_from(struct slice slice, size_t start)

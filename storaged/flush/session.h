@@ -3,7 +3,7 @@
 
 #include "storaged/flush/flusher.h"
 
-void *flush_sessions_run(void *flusher);
+void *flush_sessions_run(void *argument);
 
 /* With the send mutex held. */
 MUST_USE bool flush_session_send_file(struct flusher *flusher, uint64_t base, struct error *err);
