@@ -170,6 +170,7 @@ static bool add_key(struct key_index *index, uint32_t hash, struct stamp stamp, 
     if (index->fd < 0 && !add_file(index, err))
         return false;
     struct index_header *header = &last_file(index)->header;
+    ASSERT(index->slots);
     uint32_t *slot = &index->slots[hash % index->geometry.slots];
     int64_t seconds = header->first_ms > 0 && stamp.store_time_ms > header->first_ms
                           ? (stamp.store_time_ms - header->first_ms) / 1000
