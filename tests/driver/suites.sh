@@ -6,7 +6,8 @@ readonly brief_fuzz_seconds=5
 
 # The tests that run again under ThreadSanitizer, as SUITE=FILTER.
 readonly threaded_tests=(
-    'common=@(ring|doorbell|link|thread)*/*'
+    'common=@(ring|doorbell|link|worker)/*'
+    'flushd=threads/*'
 )
 
 criterion_suites() {

@@ -1,0 +1,176 @@
+#include "common/record/record.h"
+
+#include "common/record/name.h"
+#include "common/record/properties.h"
+#include "tests/common/checks.h"
+#include "tests/support/random.h"
+
+#define HOST_BYTES "\x7F\0\0\x01\0\0\x2A\x9F"
+
+/* Spelled out field by field, so that it does not depend on the writer. */
+static const char SAMPLE[] =
+    "\0\0\0\x6C"
+    "\xDA\xA3\x20\xA7"
+    "\x4B\xF4\x39\x26"
+    "\0\0\0\x03"
+    "\0\0\0\x04"
+    "\0\0\0\0\0\0\0\x05"
+    "\0\0\0\0\0\0\x01\0"
+    "\0\0\0\x01"
+    "\0\0\0\0\0\0\0\x06" HOST_BYTES "\0\0\0\0\0\0\0\x07" HOST_BYTES "\0\0\0\x08"
+    "\0\0\0\0\0\0\0\x09"
+    "\0\0\0\x09"
+    "123456789"
+    "\x02"
+    "T1"
+    "\0\x06"
+    "TAGS\x01x";
+
+enum {
+    SAMPLE_SIZE = sizeof SAMPLE - 1,
+    SAMPLE_OFFSET = 256
+};
+
+static void encode(const struct record *record, struct buffer *out)
+{
+    struct writer w = buffer_extend(out, record_size(record));
+    record_write(&w, record);
+    cr_assert_eq(w.size, w.capacity);
+}
+
+Test(record, fields_lie_where_rocketmq_puts_them)
+{
+    struct record r;
+    cr_assert_eq(record_check(slice_of(SAMPLE, SAMPLE_SIZE), SAMPLE_OFFSET, &r), RECORD_SOUND);
+    cr_assert(r.queue_id == 3 && r.flag == 4 && r.stamp.queue_offset == 5 && r.sys_flag == 1);
+    cr_assert(r.born_time_ms == 6 && r.stamp.store_time_ms == 7 && r.store_host.port == 10911);
+    cr_assert(r.reconsume_times == 8 && r.prepared_offset == 9);
+    expect_text(r.body, "123456789");
+    expect_text(r.topic, "T1");
+    expect_text(properties_find(r.properties, SLICE("TAGS")), "x");
+    cr_assert_eq(record_body_end(slice_of(SAMPLE, SAMPLE_SIZE)), 97);
+
+    AUTO_BUFFER struct buffer again = {0};
+    encode(&r, &again);
+    expect_bytes(buffer_slice(&again), slice_of(SAMPLE, SAMPLE_SIZE));
+}
+
+Test(record, each_kind_of_damage_has_its_own_flaw)
+{
+    const struct {
+        size_t at;
+        uint8_t byte;
+        enum record_flaw flaw;
+    } cases[] = {
+        {7, 0xAB, RECORD_BAD_MAGIC},    {0, 0xFF, RECORD_BAD_LENGTHS}, {3, 0, RECORD_BAD_LENGTHS},
+        {84, 0xFF, RECORD_BAD_LENGTHS}, {101, 5, RECORD_BAD_LENGTHS},  {35, 1, RECORD_BAD_OFFSET},
+        {98, 0, RECORD_BAD_TEXT},       {107, 0, RECORD_BAD_TEXT},     {90, 'x', RECORD_BAD_CRC},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE uint8_t *bytes = exact_copy(slice_of(SAMPLE, SAMPLE_SIZE));
+        bytes[cases[i].at] = cases[i].byte;
+        struct record record;
+        cr_expect_eq(record_check(slice_of(bytes, SAMPLE_SIZE), SAMPLE_OFFSET, &record),
+                     cases[i].flaw, "byte %zu", cases[i].at);
+    }
+}
+
+Test(record, no_part_of_a_record_passes_for_one)
+{
+    for (size_t size = 0; size < SAMPLE_SIZE; size++) {
+        AUTO_FREE uint8_t *bytes = exact_copy(slice_of(SAMPLE, size));
+        struct record record;
+        cr_assert_neq(record_parse(slice_of(bytes, size), &record), RECORD_SOUND);
+    }
+}
+
+static struct host random_host(struct random *random)
+{
+    struct host host = {.is_v6 = random_below(random, 2), .port = random_below(random, 65536)};
+    random_fill(random, host.address, host.is_v6 ? 16 : 4);
+    return host;
+}
+
+static bool same_host(struct host a, struct host b)
+{
+    return a.is_v6 == b.is_v6 && a.port == b.port && memcmp(a.address, b.address, 16) == 0;
+}
+
+Test(record, any_record_reads_back_and_restamping_equals_writing_anew)
+{
+    static uint8_t body[2000], text[RECORD_PROPERTIES_MAX];
+    struct random random = random_seeded(1);
+    random_fill(&random, body, sizeof body);
+    memset(text, 't', sizeof text);
+    for (int round = 0; round < 500; round++) {
+        struct record sent = {
+            .sys_flag = random_next(&random),
+            .born_host = random_host(&random),
+            .store_host = random_host(&random),
+            .body = slice_of(body, round % 7 ? random_below(&random, sizeof body) : 0),
+            .topic = slice_of(text, 1 + round % RECORD_TOPIC_MAX),
+            .properties = slice_of(text, round ? random_below(&random, 50) : sizeof text)};
+        AUTO_BUFFER struct buffer bytes = {0};
+        encode(&sent, &bytes);
+        struct record got;
+        cr_assert_eq(record_check(buffer_slice(&bytes), 0, &got), RECORD_SOUND);
+        cr_assert(same_host(got.born_host, sent.born_host));
+        cr_assert(same_host(got.store_host, sent.store_host));
+        expect_bytes(got.body, sent.body);
+        expect_bytes(got.topic, sent.topic);
+        expect_bytes(got.properties, sent.properties);
+
+        random_fill(&random, &sent.stamp, sizeof sent.stamp);
+        record_restamp(writer_over(bytes.data, bytes.size), &got, sent.stamp);
+        AUTO_BUFFER struct buffer anew = {0};
+        encode(&sent, &anew);
+        expect_bytes(buffer_slice(&bytes), buffer_slice(&anew));
+        cr_assert(record_parse_head(slice_of(bytes.data, RECORD_FIXED_SIZE), &got));
+        cr_assert_eq(got.stamp.store_time_ms, sent.stamp.store_time_ms);
+    }
+}
+
+Test(record, a_message_id_is_the_store_host_and_offset_in_hex)
+{
+    uint8_t text[MESSAGE_ID_MAX];
+    struct writer w = writer_over(text, sizeof text);
+    message_id_write(&w, &(struct host){.address = {127, 0, 0, 1}, .port = 10911}, 0xABC);
+    expect_text(writer_slice(&w), "7F00000100002A9F0000000000000ABC");
+    w.size = 0;
+    message_id_write(&w, &(struct host){.is_v6 = true}, 0);
+    cr_assert_eq(w.size, MESSAGE_ID_MAX);
+}
+
+Test(properties, the_last_of_a_name_wins_and_half_pairs_do_not_count)
+{
+    struct slice text = SLICE("k\1old\2\2lone\2\1nameless\2k\1new\2k\1\2");
+    expect_text(properties_find(text, SLICE("k")), "new");
+    expect_text(properties_find(text, SLICE("lone")), "");
+    expect_text(properties_find(text, SLICE("")), "");
+}
+
+Test(properties, pairs_are_joined_without_a_trailing_separator)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    properties_add(&text, SLICE("TAGS"), SLICE("paid"));
+    properties_add(&text, SLICE("KEYS"), SLICE("x y"));
+    expect_text(buffer_slice(&text), "TAGS\1paid\2KEYS\1x y");
+}
+
+Test(names, none_that_is_valid_can_leave_its_folder)
+{
+    cr_assert(topic_name_is_valid(SLICE("%RETRY%group-1_a|b")));
+    const struct slice bad[] = {SLICE(""),    SLICE(".."),   SLICE("a/b"),
+                                SLICE("a b"), SLICE("a\0b"), SLICE("订单")};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        cr_expect_not(topic_name_is_valid(bad[i]) || group_name_is_valid(bad[i]), "case %zu", i);
+}
+
+Test(names, topics_take_127_bytes_and_groups_255)
+{
+    char text[256];
+    memset(text, 'n', sizeof text);
+    cr_assert(topic_name_is_valid(slice_of(text, 127)) && group_name_is_valid(slice_of(text, 255)));
+    cr_assert_not(topic_name_is_valid(slice_of(text, 128)));
+    cr_assert_not(group_name_is_valid(slice_of(text, 256)));
+}

@@ -1,0 +1,220 @@
+#include "common/config/settings.h"
+
+#include "common/config/keys.h"
+#include "common/config/other_keys.h"
+#include "tests/common/checks.h"
+#include "tests/support/scratch.h"
+
+static struct settings settings;
+static struct buffer warnings;
+static struct buffer notes;
+static struct error err;
+
+static void collect(void *context, bool is_warning, const char *line)
+{
+    (void)context;
+    buffer_printf(is_warning ? &warnings : &notes, "%s\n", line);
+}
+
+static struct settings_options options = {.report = collect};
+
+static bool parse_bytes(struct slice text)
+{
+    settings_free(&settings);
+    warnings.size = notes.size = 0;
+    return settings_parse(&settings, text, "broker.conf", &options, &err);
+}
+
+static bool parse(const char *text)
+{
+    return parse_bytes(slice_of_text(text));
+}
+
+static void expect_silence(void)
+{
+    expect_text(buffer_slice(&warnings), "");
+    expect_text(buffer_slice(&notes), "");
+}
+
+#define TIDY                                                                                       \
+    "flushDiskType=SYNC_FLUSH\nlistenPort=20911\nautoCreateTopicEnable=false\n"                    \
+    "storePathRootDir=/data/store\n"
+
+static void expect_same_as_tidy(struct slice text)
+{
+    MUST(parse_bytes(text));
+    expect_silence();
+    cr_assert_eq(settings.flush_disk_type, FLUSH_SYNC);
+    cr_assert_eq(settings.listen_port, 20911);
+    cr_assert_not(settings.auto_create_topic_enable);
+    cr_assert_str_eq(settings.store_path_commit_log, "/data/store/commitlog");
+}
+
+Test(settings, a_byte_order_mark_crlf_and_trailing_blanks_change_nothing)
+{
+    expect_same_as_tidy(
+        SLICE("\uFEFFflushDiskType=SYNC_FLUSH \r\nlistenPort=20911\t\r\n"
+              "autoCreateTopicEnable=false  \r\nstorePathRootDir=/data/store \r\n"));
+}
+
+Test(settings, padding_separators_and_the_case_of_values_change_nothing)
+{
+    expect_same_as_tidy(SLICE("  flushDiskType = sync_flush\u3000\rlistenPort:\u00A020911\n\n"
+                              "autoCreateTopicEnable False\nstorePathRootDir=/data/\\\n  store/"));
+}
+
+Test(settings, utf16_of_either_byte_order_is_read)
+{
+    for (int big_endian = 0; big_endian <= 1; big_endian++) {
+        AUTO_BUFFER struct buffer text = {0};
+        buffer_add_text(&text, big_endian ? "\xFE\xFF" : "\xFF\xFE");
+        for (const char *c = TIDY; *c; c++) {
+            buffer_add_u8(&text, big_endian ? 0 : *c);
+            buffer_add_u8(&text, big_endian ? *c : 0);
+        }
+        expect_same_as_tidy(buffer_slice(&text));
+    }
+}
+
+Test(settings, a_gbk_comment_that_ends_in_a_backslash_byte_does_not_swallow_the_next_line)
+{
+    expect_same_as_tidy(SLICE("# \xCB\xA2\xC5\xCC\xD5\x5C\n" TIDY "! \\u\n"));
+}
+
+Test(settings, an_unknown_key_has_no_effect_and_draws_a_warning_with_the_nearest)
+{
+    MUST(parse("# old\nmapedFileSizeConsumeQueue=300000\nLISTENPORT=1234\nzzz=1\n"));
+    expect_text(buffer_slice(&warnings),
+                "broker.conf:2: unknown key mapedFileSizeConsumeQueue has no effect; did you mean "
+                "mappedFileSizeConsumeQueue?\n"
+                "broker.conf:3: unknown key LISTENPORT has no effect; did you mean listenPort?\n"
+                "broker.conf:4: unknown key zzz has no effect\n");
+    cr_assert_eq(settings.mapped_file_size_consume_queue, 6000000);
+    cr_assert_eq(settings.listen_port, 10911);
+}
+
+Test(settings, a_bad_value_is_refused_with_file_line_key_and_what_is_accepted)
+{
+    const char *const cases[][2] = {
+        {"\r\nflushDiskType=SYNC_FLSH",
+         "broker.conf:2: flushDiskType=SYNC_FLSH: expected ASYNC_FLUSH or SYNC_FLUSH"},
+        {"listenPort=65536", "expected a whole number from 3 to 65535"},
+        {"listenPort=", "expected a whole number"},
+        {"maxMessageSize=4M", "expected a whole number"},
+        {"maxMessageSize=18446744073709551617", "expected a whole number"},
+        {"listenPort=10911 # main", "a comment needs a line of its own"},
+        {"brokerName=a # main", "a comment needs a line of its own"},
+        {"brokerName=\"a\"", "without quotes"},
+        {"brokerId=1", "expected 0"},
+        {"traceOn=yes", "expected true or false"},
+        {"bindAddress=localhost", "expected an IP address"},
+        {"namesrvAddr=localhost", "is not host:port"},
+        {"messageDelayLevel=1s 5x", "expected delays such as"},
+        {"storePathRootDir=/", "other than /"},
+        {"storePathRootDir=D:\\rocketmq", "write a backslash as"},
+        {"listenPort=9878", "both want port 9876"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cr_assert_not(parse(cases[i][0]), "%s", cases[i][0]);
+        expect_error(&err, ERROR_INVALID, cases[i][1]);
+    }
+}
+
+Test(settings, a_binary_file_is_refused)
+{
+    cr_assert_not(parse_bytes(SLICE("l\0i\0s\0t\0")));
+    expect_error(&err, ERROR_MALFORMED, "broker.conf:1: the line holds a NUL byte");
+}
+
+Test(settings, the_last_of_a_repeated_key_wins_with_a_warning)
+{
+    MUST(parse("listenPort=nonsense\nlistenPort=2000\n"));
+    cr_assert_eq(settings.listen_port, 2000);
+    expect_mention(buffer_text(&warnings), "broker.conf:1: listenPort has no effect here");
+}
+
+Test(settings, rocketmq_keys_without_effect_share_one_note)
+{
+    MUST(parse("brokerIP2=127.0.0.1\nadminBrokerThreadPoolNums=4\n"));
+    expect_text(buffer_slice(&warnings), "");
+    expect_mention(buffer_text(&notes), "brokerIP2 (line 1), adminBrokerThreadPoolNums (line 2)");
+}
+
+Test(settings, a_switch_for_a_missing_feature_is_accepted_only_when_off)
+{
+    for (size_t i = 0; i < REFUSED_KEY_COUNT; i++) {
+        const struct refused_key *key = &REFUSED_KEYS[i];
+        MUST(parse(scratch_path("%s=%s", key->name, key->accepted)));
+        expect_silence();
+        cr_assert_not(parse(scratch_path("%s=true", key->name)));
+        expect_error(&err, ERROR_UNSUPPORTED, key->feature);
+        expect_mention(err.remedy, key->name);
+    }
+}
+
+Test(settings, no_key_that_counts_is_also_listed_as_having_no_effect)
+{
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        cr_expect_not(key_is_inert(KEYS[i].name), "%s", KEYS[i].name);
+    for (size_t i = 0; i < REFUSED_KEY_COUNT; i++)
+        cr_expect_not(key_is_inert(REFUSED_KEYS[i].name), "%s", REFUSED_KEYS[i].name);
+}
+
+Test(settings, the_flag_wins_over_the_file_and_the_file_over_the_environment)
+{
+    options.namesrv_addr_default = "environment:1";
+    MUST(parse(""));
+    cr_assert_str_eq(settings.namesrv_addr, "environment:1");
+    MUST(parse("namesrvAddr=file:1"));
+    cr_assert_str_eq(settings.namesrv_addr, "file:1");
+    options.namesrv_addr = "flag:1; flag:2";
+    MUST(parse("namesrvAddr=file:1"));
+    cr_assert_str_eq(settings.namesrv_addr, "flag:1;flag:2");
+}
+
+Test(settings, a_bad_name_server_says_where_it_came_from)
+{
+    options.namesrv_addr_default = "portless";
+    cr_assert_not(parse(""));
+    expect_error(&err, ERROR_INVALID, "NAMESRV_ADDR: ");
+}
+
+Test(settings, without_a_file_the_broker_stays_on_loopback_with_its_store_at_home)
+{
+    setenv("HOME", "/home/someone", 1);
+    MUST(settings_load(&settings, NULL, &options, &err));
+    cr_assert_str_eq(settings.bind_address, "127.0.0.1");
+    cr_assert_str_eq(settings.broker_ip1, "127.0.0.1");
+    cr_assert_str_eq(settings.store_path_root_dir, "/home/someone/store");
+}
+
+Test(settings, a_folder_given_as_the_file_is_named)
+{
+    const char *folder = scratch_folder();
+    cr_assert_not(settings_load(&settings, folder, &options, &err));
+    expect_mention(err.message, folder);
+}
+
+Test(settings, printed_text_parses_to_the_same_values_in_silence)
+{
+    AUTO_BUFFER struct buffer first = {0};
+    AUTO_BUFFER struct buffer second = {0};
+    MUST(parse(TIDY "brokerName=\\u4e2d\\\\x\nnamesrvAddr=::1:9876\nstorePathCommitLog=/a, b/\n"
+                    "mappedFileSizeConsumeQueue=2147483621\n"));
+    settings_print(&settings, SETTINGS_ALL, &first);
+    MUST(parse(buffer_text(&first)));
+    expect_silence();
+    settings_print(&settings, SETTINGS_ALL, &second);
+    expect_bytes(buffer_slice(&second), buffer_slice(&first));
+    cr_assert_str_eq(settings.broker_name, "\u4E2D\\x");
+    cr_assert_eq(settings.mapped_file_size_consume_queue, 2147483640);
+}
+
+Test(settings, delay_levels_count_from_one_and_stop_at_the_last)
+{
+    MUST(parse("messageDelayLevel=1s  2m 3h 4d"));
+    cr_assert_eq(settings_delay_level_count(&settings), 4);
+    const int64_t wanted_ms[] = {0, 1000, 120000, 10800000, 345600000, 345600000};
+    for (size_t level = 0; level < COUNT_OF(wanted_ms); level++)
+        cr_expect_eq(settings_delay_ms(&settings, level), wanted_ms[level], "level %zu", level);
+}
