@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gantry VERSION 0.1.0 LANGUAGES C)
 
 option(GANTRY_TESTS "Build the tests" OFF)
+option(GANTRY_FUZZ "Build the libFuzzer targets; needs clang and GANTRY_TESTS" OFF)
 set(GANTRY_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,9 @@ if(GANTRY_SANITIZE)
     add_compile_options(-fsanitize=${GANTRY_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${GANTRY_SANITIZE})
+endif()
+if(GANTRY_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link -O1)
 endif()
 
 if(GANTRY_TESTS)
@@ -41,4 +45,5 @@ include(cmake/install.cmake)
 if(GANTRY_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    add_subdirectory(tests/fuzz)
 endif()
