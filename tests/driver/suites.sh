@@ -20,7 +20,7 @@ criterion_suites() {
 
 suite_names() {
     criterion_suites
-    printf '%s\n' threads fuzz
+    printf '%s\n' threads fuzz java go
 }
 
 fuzz_targets() {

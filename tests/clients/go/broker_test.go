@@ -1,0 +1,99 @@
+// Package clients tests Gantry with RocketMQ's Go client.
+package clients
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/apache/rocketmq-client-go/v2/rlog"
+)
+
+const (
+	brokerName = "broker-a"
+	patience   = time.Minute // Only a failing test waits this long.
+)
+
+func TestMain(m *testing.M) {
+	rlog.SetLogLevel("fatal")
+	os.Exit(m.Run())
+}
+
+// startGantry runs a broker until the test ends, and returns the address of its name server.
+func startGantry(t *testing.T) string {
+	programs := os.Getenv("GANTRY_PROGRAMS")
+	if programs == "" {
+		t.Fatal("GANTRY_PROGRAMS must name the folder that holds gantry; ./dev test go sets it")
+	}
+	folder := t.TempDir()
+	port := findFreePorts(t)
+	settings := filepath.Join(folder, "broker.conf")
+	must(t, os.WriteFile(settings, []byte(fmt.Sprintf(
+		"brokerName=%s\nbindAddress=127.0.0.1\nbrokerIP1=127.0.0.1\n"+
+			"listenPort=%d\nnamesrvListenPort=%d\nstorePathRootDir=%s/store\n"+
+			"mappedFileSizeCommitLog=1048576\nmaxHashSlotNum=101\nmaxIndexNum=10000\n",
+		brokerName, port, port-1, folder)), 0o600))
+
+	log, err := os.Create(filepath.Join(folder, "log"))
+	must(t, err)
+	defer log.Close()
+	output := func() []byte {
+		text, _ := os.ReadFile(log.Name())
+		return text
+	}
+
+	t.Setenv("NAMESRV_ADDR", "")
+	gantry := exec.Command(filepath.Join(programs, "gantry"), "run", "-c", settings)
+	gantry.Stdout, gantry.Stderr = log, log
+	gantry.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	must(t, gantry.Start())
+	t.Cleanup(func() {
+		must(t, gantry.Process.Signal(syscall.SIGTERM))
+		if err := gantry.Wait(); err != nil || t.Failed() {
+			t.Errorf("gantry run ended with %v:\n%s", gantry.ProcessState, output())
+		}
+	})
+	await(t, "Gantry boots", func() bool { return bytes.Contains(output(), []byte("boot success")) })
+	return fmt.Sprintf("127.0.0.1:%d", port-1)
+}
+
+// findFreePorts returns the last of three: for the VIP channel, the name server and the broker.
+func findFreePorts(t *testing.T) int {
+	random := rand.New(rand.NewSource(time.Now().UnixNano()))
+	for attempt := 0; attempt < 1000; attempt++ {
+		port := 30012 + random.Intn(32000-30012)
+		if isFree(port-2) && isFree(port-1) && isFree(port) {
+			return port
+		}
+	}
+	t.Fatal("there are no free ports")
+	return 0
+}
+
+func isFree(port int) bool {
+	probe, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	return err == nil && probe.Close() == nil
+}
+
+func await(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

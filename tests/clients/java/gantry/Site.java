@@ -1,0 +1,152 @@
+package gantry;
+
+import static gantry.Expect.expectEqual;
+
+import java.io.IOException;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
+
+/**
+ * One test's folder, ports and servers. Gantry and RocketMQ's broker share its store and its
+ * broker.conf. Closing it ends everything that the test started.
+ */
+final class Site implements AutoCloseable {
+    static final String BROKER_NAME = "broker-a";
+
+    final int brokerPort = findFreeBrokerPort();
+    final int nameServerPort = brokerPort + 2;
+    final String nameServer = "127.0.0.1:" + nameServerPort;
+    final Clients clients = new Clients(nameServer);
+    final Path store;
+
+    private final Path folder;
+    private final List<String> settings = new ArrayList<>();
+    private final List<Program> programs = new ArrayList<>();
+
+    Site() throws IOException {
+        folder = Files.createTempDirectory("site");
+        store = folder.resolve("store");
+        set("brokerName=" + BROKER_NAME, "bindAddress=127.0.0.1", "brokerIP1=127.0.0.1",
+                "listenPort=" + brokerPort, "namesrvListenPort=" + nameServerPort,
+                "storePathRootDir=" + store, "mappedFileSizeCommitLog=1048576",
+                "maxHashSlotNum=101", "maxIndexNum=10000");
+    }
+
+    /** Adds lines to broker.conf, in place of earlier ones with the same keys. */
+    void set(String... lines) {
+        for (String line : lines) {
+            String key = line.substring(0, line.indexOf('=') + 1);
+            settings.removeIf(earlier -> earlier.startsWith(key));
+            settings.add(line);
+        }
+    }
+
+    /** Runs a gantry command on this site's broker.conf. */
+    Program gantry(String... arguments) throws IOException {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getenv("GANTRY_PROGRAMS"), "gantry").toString());
+        command.addAll(List.of(arguments));
+        command.addAll(List.of("-c", write("broker.conf", settings)));
+        return launch("gantry", command);
+    }
+
+    /** With its embedded name server. */
+    Program startGantry() throws Exception {
+        return gantry("run").awaitBoot();
+    }
+
+    /** Registered with the name server that the test has started. */
+    Program startRegisteredGantry() throws Exception {
+        return gantry("run", "-n", nameServer).awaitBoot();
+    }
+
+    Program startJavaNameServer() throws Exception {
+        List<String> own = List.of("bindAddress=127.0.0.1", "listenPort=" + nameServerPort);
+        return startJava("namesrv", "NamesrvStartup", "-c", write("namesrv.conf", own));
+    }
+
+    Program startJavaBroker() throws Exception {
+        return startJava("broker", "BrokerStartup", "-c", write("broker.conf", settings),
+                "-n", nameServer);
+    }
+
+    void expectSoundStore() throws Exception {
+        expectEqual(0, gantry("store", "verify").awaitExit(), "status of gantry store verify");
+    }
+
+    /**
+     * With two free ports on each side, for the VIP channel, RocketMQ's replication and the name
+     * server. All lie below the range from which the kernel picks ports for outgoing connections.
+     */
+    static int findFreeBrokerPort() {
+        return ThreadLocalRandom.current().ints(1000, 30012, 31998)
+                .filter(port -> IntStream.rangeClosed(port - 2, port + 2).allMatch(Site::isFree))
+                .findFirst().orElseThrow();
+    }
+
+    void printLogs() throws IOException {
+        for (Program program : programs) {
+            List<String> lines = List.of(program.output().split("\n"));
+            System.err.println("--- " + program.log.getFileName());
+            lines.stream().skip(Math.max(0, lines.size() - 25)).forEach(System.err::println);
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            clients.close();
+            for (Program program : programs) {
+                program.kill();
+            }
+        } catch (Exception failure) {
+            throw new IllegalStateException("the site did not close", failure);
+        }
+    }
+
+    private Program startJava(String server, String mainClass, String... arguments)
+            throws Exception {
+        write("conf/logback_" + server + ".xml", List.of(
+                "<configuration>",
+                "<appender name='out' class='ch.qos.logback.core.ConsoleAppender'>",
+                "<encoder><pattern>%level %logger: %msg%n</pattern></encoder></appender>",
+                "<root level='WARN'><appender-ref ref='out'/></root>",
+                "</configuration>"));
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+                "--add-opens=java.base/java.nio=ALL-UNNAMED",
+                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+                "--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED",
+                "-Duser.home=" + folder, "-Drocketmq.home.dir=" + folder,
+                "-cp", System.getProperty("gantry.serverClassPath"),
+                "org.apache.rocketmq." + server + "." + mainClass));
+        command.addAll(List.of(arguments));
+        return launch(server, command).awaitBoot();
+    }
+
+    private Program launch(String name, List<String> command) throws IOException {
+        Program program = new Program(command, folder.resolve(programs.size() + "-" + name));
+        programs.add(program);
+        return program;
+    }
+
+    private String write(String name, List<String> lines) throws IOException {
+        Path file = folder.resolve(name);
+        Files.createDirectories(file.getParent());
+        return Files.write(file, lines).toString();
+    }
+
+    private static boolean isFree(int port) {
+        try (ServerSocket probe = new ServerSocket(port)) {
+            return probe.isBound();
+        } catch (IOException taken) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,88 @@
+# clients: the suites that meet RocketMQ's own clients and servers, in tests/clients.
+#
+# GANTRY_PROGRAMS names a folder of built programs to test in place of the address tree's.
+# ROCKETMQ_HOME names a RocketMQ 4.9 installation to use in place of Maven Central's servers.
+# shellcheck shell=bash disable=SC2154 # ./dev sets root and the package lists.
+
+readonly rocketmq_4=4.9.8 rocketmq_5=5.3.3
+# The 4.9.8 broker and name server are missing from some mirrors of Maven Central.
+readonly rocketmq_servers=4.9.7
+
+rocketmq_classpath() {
+    if [[ $1 == server && -n ${ROCKETMQ_HOME:-} ]]; then
+        echo "$ROCKETMQ_HOME/lib/*"
+    else
+        "$root/tests/clients/rocketmq-classpath" "$@"
+    fi
+}
+
+# programs_for SUITE: prints the folder of the programs under test.
+programs_for() {
+    [[ -n ${GANTRY_PROGRAMS:-} ]] || build_for "$1" address gantry brokerd storaged flushd || return
+    realpath "${GANTRY_PROGRAMS:-$(tree_path address)/bin}"
+}
+
+# Compiled once, against the older client: the newer one must run the same classes.
+compile_java_tests() {
+    local client
+    client=$(rocketmq_classpath client "$rocketmq_4") || return
+    rm -rf "$root/build/java"
+    # The path lint is about the manifests of RocketMQ's jars.
+    javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-path -Werror -proc:none -cp "$client" \
+        -d "$root/build/java" "$root"/tests/clients/java/gantry/*.java
+}
+
+# run_java FILTER CLASS LABEL CLIENT_VERSION [JVM_OPTION...]
+run_java() {
+    local client home status=0
+    client=$(rocketmq_classpath client "$4") || return
+    # The client keeps its logs and offsets under user.home.
+    home=$(mktemp -d "$results/java.XXXXXX")
+    sanitized timeout --foreground "$suite_time_limit" java -Xmx256m -XX:TieredStopAtLevel=1 \
+        -XX:+UseSerialGC -Duser.home="$home" -Djava.io.tmpdir="$home" "${@:5}" \
+        -cp "$root/build/java:$client" gantry.Runner "$2" "$3" "$1" || status=$?
+    rm -rf "$home"
+    return "$status"
+}
+
+run_java_classes() {
+    local version servers status=0
+    for version in "$rocketmq_4" "$rocketmq_5"; do
+        run_java "$1" ClientTests "$version-json" "$version" || status=$?
+        run_java "$1" ClientTests "$version-binary" "$version" \
+            -Drocketmq.serialize.type=ROCKETMQ || status=$?
+    done
+    run_java "$1" ChaosTests chaos "$rocketmq_4" || status=$?
+    servers=$(rocketmq_classpath server "$rocketmq_servers") || return
+    run_java "$1" TakeoverTests takeover "$rocketmq_4" -Dgantry.serverClassPath="$servers" ||
+        status=$?
+    return "$status"
+}
+
+# test_java FILTER, a regular expression sought in names such as 4.9.8-json/oneWaySendsAreStored.
+test_java() {
+    local programs status=0
+    need_packages "${java_packages[@]}"
+    programs=$(programs_for java) || return 0
+    if ! compile_java_tests; then
+        record failed "java: the tests do not compile"
+        return 0
+    fi
+    say "testing java"
+    GANTRY_PROGRAMS=$programs run_java_classes "$1" | tee "$results/java.log" || status=$?
+    sed -nE '/^(passed|failed) java /p' "$results/java.log" | record_run java "$status"
+}
+
+# test_go FILTER, a regular expression for go test -run.
+test_go() {
+    local programs status=0
+    need_packages "${go_packages[@]}"
+    programs=$(programs_for go) || return 0
+    say "testing go"
+    (
+        cd "$root/tests/clients/go" &&
+            GANTRY_PROGRAMS=$programs sanitized go test -v -count=1 -timeout "$suite_time_limit" \
+                -run "$1" ./...
+    ) | tee "$results/go.log" || status=$?
+    from_go_test <"$results/go.log" | record_run go "$status"
+}
