@@ -20,8 +20,22 @@ enum {
     ACCEPT_PAUSE_MS = 20,
 };
 
-static bool take_socket(struct listeners *listeners, enum port port, const char *name,
-                        const char *key, int64_t number, struct error *err)
+static bool is_bound_to(const struct host *bound, const char *ip)
+{
+    struct host wanted;
+    if (!host_from_ip(ip, 0, &wanted))
+        return false;
+    /* The round trip turns an IPv4-mapped address into IPv4, as it did for `bound`. */
+    struct sockaddr_storage address;
+    host_to_sockaddr(&wanted, &address);
+    wanted = host_from_sockaddr(&address);
+    return host_is_wildcard(&wanted)
+               ? host_is_wildcard(bound)
+               : strcmp(host_format_ip(&wanted).text, host_format_ip(bound).text) == 0;
+}
+
+static bool take_socket(struct listeners *listeners, const char *bind_address, enum port port,
+                        const char *name, const char *key, int64_t number, struct error *err)
 {
     struct host bound;
     int fd = listeners->fds[port] = service_socket(name);
@@ -31,10 +45,14 @@ static bool take_socket(struct listeners *listeners, enum port port, const char 
     }
     if (!listen_address(fd, &bound, err))
         return false;
-    if (bound.port == number)
+    if (bound.port != number)
+        error_set(err, ERROR_INVALID, "the socket \"%s\" listens on port %u, but %s is %" PRId64,
+                  name, bound.port, key, number);
+    else if (!is_bound_to(&bound, bind_address))
+        error_set(err, ERROR_INVALID, "the socket \"%s\" listens on %s, but bindAddress is %s",
+                  name, host_format_ip(&bound).text, bind_address);
+    else
         return poller_watch(listeners->poller, fd, port, err);
-    error_set(err, ERROR_INVALID, "the socket \"%s\" listens on port %u, but %s is %" PRId64, name,
-              bound.port, key, number);
     return error_remedy(err,
                         "Make the socket units and broker.conf agree, then restart all of Gantry.");
 }
@@ -50,13 +68,13 @@ bool listeners_open(struct listeners *listeners, const struct service *service, 
                                         MAX((int64_t)MIN(limit.rlim_cur, INT32_MAX) - reserved, 8)};
     return poller_open(&listeners->poller, err) &&
            poller_watch(listeners->poller, service->stop_fd, SOURCE_STOP, err) &&
-           take_socket(listeners, PORT_MAIN, SOCKET_MAIN, "listenPort", settings->listen_port,
-                       err) &&
-           take_socket(listeners, PORT_FAST, SOCKET_FAST, "listenPort - 2",
+           take_socket(listeners, settings->bind_address, PORT_MAIN, SOCKET_MAIN, "listenPort",
+                       settings->listen_port, err) &&
+           take_socket(listeners, settings->bind_address, PORT_FAST, SOCKET_FAST, "listenPort - 2",
                        settings->listen_port - FAST_PORT_DISTANCE, err) &&
            (settings->namesrv_addr[0] ||
-            take_socket(listeners, PORT_NAMESRV, SOCKET_NAMESRV, "namesrvListenPort",
-                        settings->namesrv_listen_port, err));
+            take_socket(listeners, settings->bind_address, PORT_NAMESRV, SOCKET_NAMESRV,
+                        "namesrvListenPort", settings->namesrv_listen_port, err));
 }
 
 void listeners_close(struct listeners *listeners)
