@@ -20,7 +20,7 @@ criterion_suites() {
 
 suite_names() {
     criterion_suites
-    printf '%s\n' threads fuzz java go
+    printf '%s\n' threads fuzz java go packaging
 }
 
 fuzz_targets() {
@@ -113,7 +113,7 @@ command_test() {
     results_open
     for suite in "${suites[@]}"; do
         case $suite in
-        threads | fuzz | java | go) "test_$suite" "${2:-}" ;;
+        threads | fuzz | java | go | packaging) "test_$suite" "${2:-}" ;;
         *) test_criterion "$suite" "${2:-}" ;;
         esac
     done

@@ -1,0 +1,35 @@
+# Installs the files that name the prefix. It runs at install time, when --prefix is known.
+cmake_policy(VERSION 3.22)
+
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+string(REGEX REPLACE "/$" "" prefix "${prefix}")
+set(libexec "${prefix}/libexec/gantry")
+set(settings_folder "${prefix}/etc/gantry")
+if(prefix STREQUAL "/usr")
+    set(settings_folder /etc/gantry)
+endif()
+
+# install_configured(TEMPLATE FOLDER FILE|PROGRAM)
+macro(install_configured template folder type)
+    get_filename_component(name "${template}" NAME_WLE)
+    configure_file("${source}/${template}" "${scratch}/${name}" @ONLY)
+    # file(INSTALL) skips a file whose time is within a second of the installed one's.
+    file(REMOVE "$ENV{DESTDIR}${folder}/${name}")
+    file(INSTALL "${scratch}/${name}" DESTINATION "${folder}" TYPE ${type})
+endmacro()
+
+file(READ "${source}/systemd/daemon.conf.in" common_template)
+string(STRIP "${common_template}" common_template)
+foreach(daemon brokerd storaged flushd)
+    string(CONFIGURE "${common_template}" common @ONLY)
+    install_configured(systemd/gantry-${daemon}.service.in "${prefix}/lib/systemd/system" FILE)
+endforeach()
+install_configured(systemd/gantry-generator.in "${prefix}/lib/systemd/system-generators" PROGRAM)
+install_configured(packaging/gantry.1.in "${prefix}/share/man/man1" FILE)
+file(REMOVE_RECURSE "${scratch}")
+
+if(EXISTS "$ENV{DESTDIR}${settings_folder}/broker.conf")
+    message(STATUS "Keeping: $ENV{DESTDIR}${settings_folder}/broker.conf")
+else()
+    file(INSTALL "${source}/packaging/broker.conf" DESTINATION "${settings_folder}")
+endif()

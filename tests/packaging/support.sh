@@ -1,0 +1,89 @@
+# support: checks, and a broker under `gantry run`, for the packaging tests.
+# shellcheck shell=bash disable=SC2154 # `run` sets work and tree.
+
+readonly patience_seconds=60
+broker_pid=
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*"
+    exit 77
+}
+
+# expect WANTED COMMAND...
+expect() {
+    local got
+    got=$("${@:2}") || true
+    [[ $got == "$1" ]] || fail "${*:2}: wanted '$1', got '$got'"
+}
+
+prints() {
+    [[ $("${@:2}") == "$1" ]]
+}
+
+mentions() {
+    [[ $("${@:2}" 2>&1) == *"$1"* ]]
+}
+
+refused() {
+    ! "$@" || fail "should have failed: $*"
+}
+
+eventually() {
+    local deadline=$((SECONDS + patience_seconds))
+    until "$@" &>"$work/attempt"; do
+        ((SECONDS < deadline)) || fail "never came true: $*: $(<"$work/attempt")"
+        sleep 0.05
+    done
+}
+
+install_to() {
+    cmake --install "$tree" --prefix "$1" >/dev/null
+}
+
+# Prints P such that P, P - 1 and P - 2 are free.
+free_port() {
+    local port
+    for port in $(seq 32012 3 32700 | shuf); do
+        if [[ -z $(ss -Htan "sport >= :$((port - 2)) and sport <= :$port") ]]; then
+            echo "$port"
+            return
+        fi
+    done
+    fail "no port is free"
+}
+
+# Runs a broker on a copy of the installed settings, with its store in ./store.
+# start_broker PREFIX SETTINGS [LAUNCHER...]
+start_broker() {
+    local port
+    port=$(free_port)
+    gantry=$1/bin/gantry
+    cp "$2" broker.conf
+    printf '%s\n' "listenPort=$port" "namesrvListenPort=$((port - 1))" \
+        "storePathRootDir=$work/store" >>broker.conf
+    "${@:3}" "$gantry" run -c broker.conf &
+    broker_pid=$!
+    eventually "$gantry" status -c broker.conf
+}
+
+send_and_consume() {
+    "$gantry" send -c broker.conf Greetings hello world
+    expect $'hello\nworld' "$gantry" consume -c broker.conf Greetings
+}
+
+# stop_broker [PID_TO_SIGNAL]
+stop_broker() {
+    kill -TERM "${1:-$broker_pid}"
+    wait "$broker_pid"
+    broker_pid=
+    "$gantry" store verify -c broker.conf
+}
+
+stop_broker_by_force() {
+    [[ -z $broker_pid ]] || kill -KILL "$broker_pid"
+}

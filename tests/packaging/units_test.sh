@@ -1,0 +1,48 @@
+# The units, as systemd's own tools judge them without running them.
+# shellcheck shell=bash disable=SC2154 # `run` and support.sh set the variables.
+
+# generate SETTING...
+generate() {
+    install_to prefix
+    printf '%s\n' "$@" >prefix/etc/gantry/broker.conf
+    rm -rf generated
+    prefix/lib/systemd/system-generators/gantry-generator "$work/generated"
+}
+
+generated() {
+    grep -qxFe "$2" "generated/gantry-$1.d/10-broker-conf.conf"
+}
+
+test_verify() {
+    generate "storePathRootDir=/srv/my store" bindAddress=::1
+    cp -r generated/* prefix/lib/systemd/system
+    MANPATH=$work/prefix/share/man systemd-analyze verify \
+        prefix/lib/systemd/system/*.{target,service,socket} &>findings || fail "$(<findings)"
+    refused grep gantry findings
+}
+
+test_security() {
+    mentions --offline systemd-analyze --help || skip "systemd-analyze is older than 250"
+    install_to prefix
+    local limit # Exposure, in tenths.
+    for limit in brokerd=15 storaged=5 flushd=5; do
+        systemd-analyze security --offline=true --threshold="${limit#*=}" \
+            "prefix/lib/systemd/system/gantry-${limit%=*}.service"
+    done
+}
+
+test_generator_follows_the_settings() {
+    generate listenPort=32100 namesrvListenPort=32200 bindAddress=0.0.0.0
+    generated main.socket ListenStream=32100
+    generated fast.socket ListenStream=32098
+    generated namesrv.socket ListenStream=32200
+
+    generate bindAddress=::1 storePathRootDir=/srv/100% storePathCommitLog=/mnt/log
+    generated main.socket 'ListenStream=[::1]:10911'
+    generated storaged.service 'BindPaths="-/srv/100%%"'
+    generated storaged.service 'BindPaths="-/mnt/log"'
+    generated brokerd.service 'InaccessiblePaths="-/mnt/log"'
+
+    generate listenPort=none
+    [[ ! -e generated ]]
+}
