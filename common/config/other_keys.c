@@ -71,6 +71,10 @@ struct nearest {
 
 static void consider(struct nearest *nearest, struct slice candidate)
 {
+    size_t size_gap =
+        MAX(candidate.size, nearest->name.size) - MIN(candidate.size, nearest->name.size);
+    if (size_gap >= nearest->distance)
+        return;
     size_t distance = edit_distance(candidate, nearest->name);
     if (distance < nearest->distance) {
         nearest->distance = distance;

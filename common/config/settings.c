@@ -42,6 +42,18 @@ static void warn_unknown(const struct source *source, const struct assignment *a
     report(source, true, buffer_text(&line));
 }
 
+/* A template whose variable was unset leaves this, and the store would silently be elsewhere.
+ * Only namesrvAddr means something when empty. */
+static void warn_if_empty(const struct source *source, const struct key *key,
+                          const struct assignment *assignment)
+{
+    if (key->kind != KEY_TEXT || assignment->value[0] || strcmp(key->name, "namesrvAddr") == 0)
+        return;
+    AUTO_FREE char *line = text_format("%s:%zu: %s is empty, so its default applies",
+                                       source->origin, assignment->line, key->name);
+    report(source, true, line);
+}
+
 static bool check_switched_off(const struct refused_key *key, const char *value, struct error *err)
 {
     if (!value[0] || slice_is_ignoring_case(slice_of_text(value), key->accepted))
@@ -55,8 +67,10 @@ static bool apply(struct settings *settings, const struct assignment *assignment
                   struct source *source, struct error *err)
 {
     const struct key *key = key_find(assignment->key);
-    if (key)
+    if (key) {
+        warn_if_empty(source, key, assignment);
         return value_set(settings, key, assignment->value, err);
+    }
     const struct refused_key *refused = refused_key_find(assignment->key);
     if (refused)
         return check_switched_off(refused, assignment->value, err);

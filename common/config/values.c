@@ -62,6 +62,13 @@ static bool set_text(struct settings *settings, const struct key *key, const cha
     return true;
 }
 
+static const char *hint_for(const char *text)
+{
+    if (text[0] == '"' || text[0] == '\'')
+        return "; write the value without quotes";
+    return strchr(text, '#') ? "; a comment needs a line of its own" : "";
+}
+
 bool value_set(struct settings *settings, const struct key *key, const char *text,
                struct error *err)
 {
@@ -71,8 +78,7 @@ bool value_set(struct settings *settings, const struct key *key, const char *tex
         return true;
     AUTO_BUFFER struct buffer accepted = {0};
     value_describe(key, &accepted);
-    return error_set(err, ERROR_INVALID, "expected %s%s", buffer_text(&accepted),
-                     strchr(text, '#') ? "; a comment needs a line of its own" : "");
+    return error_set(err, ERROR_INVALID, "expected %s%s", buffer_text(&accepted), hint_for(text));
 }
 
 void value_print(const struct settings *settings, const struct key *key, struct buffer *out)

@@ -105,6 +105,7 @@ Test(settings, a_bad_value_is_refused_with_file_line_key_and_what_is_accepted)
         {"listenPort=10911 # main", "a comment needs a line of its own"},
         {"brokerName=a # main", "a comment needs a line of its own"},
         {"brokerName=\"a\"", "without quotes"},
+        {"listenPort=\"10911\"", "without quotes"},
         {"brokerId=1", "expected 0"},
         {"traceOn=yes", "expected true or false"},
         {"bindAddress=localhost", "expected an IP address"},
@@ -131,6 +132,14 @@ Test(settings, the_last_of_a_repeated_key_wins_with_a_warning)
     MUST(parse("listenPort=nonsense\nlistenPort=2000\n"));
     cr_assert_eq(settings.listen_port, 2000);
     expect_mention(buffer_text(&warnings), "broker.conf:1: listenPort has no effect here");
+}
+
+Test(settings, an_empty_text_value_takes_the_default_with_a_warning)
+{
+    MUST(parse("namesrvAddr=\nbrokerClusterName= \n"));
+    cr_assert_str_eq(settings.broker_cluster_name, "DefaultCluster");
+    expect_text(buffer_slice(&warnings),
+                "broker.conf:2: brokerClusterName is empty, so its default applies\n");
 }
 
 Test(settings, rocketmq_keys_without_effect_share_one_note)
