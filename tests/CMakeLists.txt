@@ -7,7 +7,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
                            PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 # Criterion's macros expand to code that these warnings reject.
 target_compile_options(test_support PUBLIC -Wno-conversion -Wno-sign-conversion
-                       -Wno-missing-prototypes -Wno-format-nonliteral -Wno-format-security)
+                       -Wno-shadow -Wno-missing-prototypes -Wno-format-nonliteral -Wno-format-security)
 
 # gantry_test_suite(FOLDER [LIBRARY...]) builds tests/FOLDER as the executable test_FOLDER.
 function(gantry_test_suite folder)

@@ -187,9 +187,12 @@ Test(checker, catches_a_left_out_sync_of_folders)
     expect_caught("/");
 }
 
-static void start_with_traffic(const char *settings)
+#define ONE_LOG_FILE "mappedFileSizeCommitLog=8388608\n"
+
+static void start_with_traffic(void)
 {
-    site_open(true, 1, settings);
+    site_open(true, 1, ONE_LOG_FILE);
+    site.ledger.log_file_size = 8 * MIB;
     site.disk.failing_path = "commitlog/0";
     start_and_check();
     traffic_open(&site.traffic, site.rig, &site.ledger, &site.random);
@@ -205,11 +208,9 @@ static void cut_and_check(void)
     site_close();
 }
 
-#define ONE_LOG_FILE "mappedFileSizeCommitLog=8388608\n"
-
 Test(failures, of_one_sync_cost_no_acknowledged_message_and_show_in_the_status)
 {
-    start_with_traffic(ONE_LOG_FILE);
+    start_with_traffic();
     site.disk.syncs_until_failure = 1;
     AWAIT((traffic_run(&site.traffic, 30), site.disk.failures == 1));
     traffic_run(&site.traffic, 30);
@@ -258,12 +259,12 @@ static void fail_until_refused(_Atomic int64_t *countdown)
 
 Test(failures, of_every_sync_stop_sends_until_the_disk_works_again)
 {
-    start_with_traffic(ONE_LOG_FILE);
+    start_with_traffic();
     fail_until_refused(&site.disk.syncs_until_failure);
 }
 
 Test(failures, of_writes_stop_sends_until_the_disk_works_again)
 {
-    start_with_traffic(ONE_LOG_FILE);
+    start_with_traffic();
     fail_until_refused(&site.disk.writes_until_failure);
 }

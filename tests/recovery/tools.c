@@ -1,0 +1,62 @@
+/* gantry store inspect, verify and repair. */
+#include <inttypes.h>
+
+#include "tests/recovery/stores.h"
+
+Test(inspect, shows_the_store_a_record_and_a_queue)
+{
+    struct rig *rig = rig_with_history(GANTRY_STOPPED);
+    struct record_place place = place_of(rig, "Late", 7);
+    ASSERT_CONTAINS(rig_do(rig, "gantry store inspect store --queues"), "Late/0: offsets 0 to 500");
+    ASSERT_CONTAINS(rig_do(rig, "gantry store inspect store --record %" PRIu64, place.offset),
+                    "\"KEYS\":\"Late-7\"");
+    ASSERT_CONTAINS(rig_do(rig, "gantry store inspect store --queue Late/0 --from 7 --count 1"),
+                    scratch_path(" %" PRIu64 " ", place.offset));
+    cr_assert_eq(rig_shell(rig, "gantry store inspect store --record 1").status, 1);
+    ASSERT_CONTAINS(rig_shell(rig, "gantry store inspect nowhere").output, "there is no store in");
+}
+
+Test(verify, finds_each_kind_of_damage_and_repair_mends_it_only_when_told_to)
+{
+    const char *const cases[][3] = {
+        {"commitlog/00000000000000016384", "100", "body CRC mismatch"},
+        {"consumequeue/Late/0/00000000000000000400", "19",
+         "queue Late/0: entry 20 is missing or wrong"},
+        {"consumequeue/Late/0/00000000000000000400", "27", "queue Late/0: entry 21"},
+        {"index/$(ls store/index | head -1)", "43", "index: the slots of"},
+        {"index/$(ls store/index | head -1)", "303", "index: entry 3 of"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_with_history(i % 2 ? ROCKETMQ_STOPPED : GANTRY_STOPPED);
+        rig_do(rig,
+               "printf '\\376' | dd of=store/%s bs=1 seek=%s conv=notrunc && cp -a store before",
+               cases[i][0], cases[i][1]);
+        struct outcome verdict = rig_shell(rig, "gantry store verify -c broker.conf --json");
+        cr_assert(verdict.status == 1 && !json_find_bool(slice_of_text(verdict.output), "ok", true),
+                  "%s", cases[i][2]);
+        ASSERT_CONTAINS(verdict.output, cases[i][2]);
+
+        struct outcome plan = rig_shell(rig, "gantry store repair -c broker.conf");
+        cr_assert(plan.status == 1 && strstr(plan.output, "--apply"));
+        rig_do(rig, "diff -r before store");
+        rig_do(rig, "gantry store repair -c broker.conf --apply");
+        rig_verify_store(rig);
+        rig_start(rig);
+        if (i > 0)
+            assert_history_is_served(rig);
+        else
+            rig_do(rig, "cmp -n 200 store/gantry/removed/*/log-00000000000000016384 before/%s",
+                   cases[i][0]);
+    }
+}
+
+Test(repair, refuses_a_live_store_which_the_others_may_read)
+{
+    struct rig *rig = rig_with_history(GANTRY_STOPPED);
+    rig_start(rig);
+    struct outcome outcome = rig_shell(rig, "gantry store repair -c broker.conf --apply");
+    cr_assert(outcome.status == 1 && strstr(outcome.output, "the store is in use"));
+    ASSERT_CONTAINS(rig_do(rig, "gantry store inspect store"), "a broker is running");
+    rig_verify_store(rig);
+    assert_history_is_served(rig);
+}
