@@ -116,8 +116,31 @@ static void take(struct index_audit *index, const struct index_entry *entry, boo
     index->audit->index_entries++;
 }
 
-static bool check_key(struct index_audit *index, uint64_t offset, uint32_t hash, struct error *err)
+/* After a crash, RocketMQ's IndexService.buildIndex adds the last indexed record's keys again. So
+ * an entry is sound if it is for any key of its record, expected or not. */
+static bool is_for_record(const struct index_entry *entry, const struct record *record)
 {
+    if (entry->log_offset != record->stamp.commitlog_offset)
+        return false;
+    struct index_keys keys = index_keys_of(record);
+    for (struct slice key; index_keys_next(&keys, &key);)
+        if (index_hash(record->topic, key) == entry->hash)
+            return true;
+    return false;
+}
+
+static bool take_repeats(struct index_audit *index, const struct record *record, struct error *err)
+{
+    for (const struct index_entry *entry; peek(index, &entry, err); take(index, entry, true))
+        if (!entry || !is_for_record(entry, record))
+            return true;
+    return false;
+}
+
+static bool check_key(struct index_audit *index, const struct record *record, uint32_t hash,
+                      struct error *err)
+{
+    uint64_t offset = record->stamp.commitlog_offset;
     for (const struct index_entry *entry; peek(index, &entry, err);) {
         if (!entry) {
             index->unindexed_keys++;
@@ -130,7 +153,7 @@ static bool check_key(struct index_audit *index, uint64_t offset, uint32_t hash,
             index->missing_keys++;
             return true;
         }
-        take(index, entry, matches);
+        take(index, entry, matches || is_for_record(entry, record));
         if (matches)
             return true;
     }
@@ -141,9 +164,9 @@ bool index_audit_record(struct index_audit *index, const struct record *record, 
 {
     struct index_keys keys = index_keys_of(record);
     for (struct slice key; index_keys_next(&keys, &key);)
-        if (!check_key(index, record->stamp.commitlog_offset, index_hash(record->topic, key), err))
+        if (!check_key(index, record, index_hash(record->topic, key), err))
             return false;
-    return true;
+    return take_repeats(index, record, err);
 }
 
 bool index_audit_finish(struct index_audit *index, struct error *err)
