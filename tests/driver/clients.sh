@@ -45,18 +45,28 @@ run_java() {
     return "$status"
 }
 
-run_java_classes() {
-    local version servers status=0
+run_java_clients() {
+    local version ports=-Dgantry.firstPort=30010 status=0
     for version in "$rocketmq_4" "$rocketmq_5"; do
-        run_java "$1" ClientTests "$version-json" "$version" || status=$?
-        run_java "$1" ClientTests "$version-binary" "$version" \
+        run_java "$1" ClientTests "$version-json" "$version" "$ports" || status=$?
+        run_java "$1" ClientTests "$version-binary" "$version" "$ports" \
             -Drocketmq.serialize.type=ROCKETMQ || status=$?
     done
-    run_java "$1" ChaosTests chaos "$rocketmq_4" || status=$?
-    servers=$(rocketmq_classpath server "$rocketmq_servers") || return
-    run_java "$1" TakeoverTests takeover "$rocketmq_4" -Dgantry.serverClassPath="$servers" ||
-        status=$?
     return "$status"
+}
+
+run_java_outages() {
+    local servers ports=-Dgantry.firstPort=31000 status=0
+    run_java "$1" ChaosTests chaos "$rocketmq_4" "$ports" || status=$?
+    servers=$(rocketmq_classpath server "$rocketmq_servers") || return
+    run_java "$1" TakeoverTests takeover "$rocketmq_4" "$ports" \
+        -Dgantry.serverClassPath="$servers" || status=$?
+    return "$status"
+}
+
+# Both halves mostly wait, so they run together. Unlike background jobs, a pipeline hears Ctrl-C.
+run_java_classes() {
+    { run_java_clients "$1" >&3 | run_java_outages "$1"; } 3>&1
 }
 
 # test_java FILTER, a regular expression sought in names such as 4.9.8-json/oneWaySendsAreStored.

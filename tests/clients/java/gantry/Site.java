@@ -18,6 +18,10 @@ import java.util.stream.IntStream;
 final class Site implements AutoCloseable {
     static final String BROKER_NAME = "broker-a";
 
+    /** Runners that work at the same time have ranges of their own. */
+    private static final int FIRST_PORT = Integer.getInteger("gantry.firstPort", 30010);
+    private static final int PORT_COUNT = 990;
+
     final int brokerPort = findFreeBrokerPort();
     final int nameServerPort = brokerPort + 2;
     final String nameServer = "127.0.0.1:" + nameServerPort;
@@ -84,7 +88,7 @@ final class Site implements AutoCloseable {
      * server. All lie below the range from which the kernel picks ports for outgoing connections.
      */
     static int findFreeBrokerPort() {
-        return ThreadLocalRandom.current().ints(1000, 30012, 31998)
+        return ThreadLocalRandom.current().ints(1000, FIRST_PORT + 2, FIRST_PORT + PORT_COUNT - 2)
                 .filter(port -> IntStream.rangeClosed(port - 2, port + 2).allMatch(Site::isFree))
                 .findFirst().orElseThrow();
     }

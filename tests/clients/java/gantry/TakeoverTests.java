@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
@@ -37,6 +38,8 @@ final class TakeoverTests {
 
     @Test
     static void storeChangesHandsAfterKills(Site site) throws Exception {
+        // Or RocketMQ discards the open index file and may not index all its keys again.
+        site.set("messageIndexSafe=true");
         Shifts shifts = new Shifts(site);
         for (String name : List.of("gantry-first", "java")) {
             Program broker = shifts.work(name);
@@ -45,7 +48,9 @@ final class TakeoverTests {
             broker.kill();
             expect(Files.exists(site.store.resolve("abort")), name + " did not stop cleanly");
         }
-        expectEqual(0, shifts.work("gantry-again").stop(), "exit status");
+        Program gantry = shifts.work("gantry-again");
+        shifts.expectKeys();
+        expectEqual(0, gantry.stop(), "exit status");
         site.expectSoundStore();
     }
 
@@ -136,7 +141,9 @@ final class TakeoverTests {
         void expectKeys() throws Exception {
             Reader reader = site.clients.reader("audit");
             for (String key : ledger.bodies()) {
-                expectEqual(List.of(key), bodies(reader.awaitKey(TOPIC, key, 1)), "by key");
+                // RocketMQ indexes one message twice when it recovers from a crash.
+                List<String> found = bodies(reader.awaitKey(TOPIC, key, 1));
+                expectEqual(Set.of(key), Set.copyOf(found), "by key");
             }
         }
 
