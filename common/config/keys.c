@@ -24,7 +24,8 @@ const struct key KEYS[] = {
     {"brokerId", NUMBER(broker_id, 0, 0, 0), IMPORTANT, DOC("Gantry runs as a master.")},
     {"brokerIP1", TEXT(broker_ip1, "", normalize_host), IMPORTANT,
      DOC("The address or name that clients are given. It is never bound, so it may be a NAT's. "
-         "Unset: `bindAddress`, or for all interfaces the one with the default route.")},
+         "Unset: `bindAddress`, or with all interfaces a local address, preferring IPv4 and "
+         "avoiding container bridges.")},
     {"regionId", TEXT(region_id, "DefaultRegion", normalize_name),
      DOC("Returned to producers, for message traces.")},
 

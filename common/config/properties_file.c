@@ -62,6 +62,8 @@ static size_t padding_at(struct slice text)
 {
     static const char *const paddings[] = {" ",        "\t",           "\f",
                                            "\xC2\xA0", "\xE3\x80\x80", "\xEF\xBB\xBF"};
+    if (text.size == 0 || (text.data[0] > ' ' && text.data[0] < 0x80))
+        return 0;
     for (size_t i = 0; i < COUNT_OF(paddings); i++)
         if (slice_starts_with(text, slice_of_text(paddings[i])))
             return strlen(paddings[i]);
@@ -75,17 +77,19 @@ static struct slice skip_padding(struct slice text)
     return text;
 }
 
-static struct slice strip_padding(struct slice text)
+struct slice properties_file_trim(struct slice text)
 {
-    text = skip_padding(text);
-    size_t end = 0;
+    size_t start = text.size;
+    size_t end = text.size;
     for (size_t i = 0; i < text.size;) {
-        size_t width = padding_at(slice_from(text, i));
+        size_t width = text.data[i] < ' ' ? 1 : padding_at(slice_from(text, i));
+        if (!width) {
+            start = MIN(start, i);
+            end = i + 1;
+        }
         i += width ? width : 1;
-        if (!width)
-            end = i;
     }
-    return slice_part(text, 0, end);
+    return slice_part(text, start, end - start);
 }
 
 struct lines {
@@ -167,7 +171,7 @@ static bool unescape(struct slice text, char **out, struct error *err)
         error_set(err, ERROR_MALFORMED, "the line holds a NUL byte");
         return error_remedy(err, "Save the file as UTF-8 text.");
     }
-    *out = slice_copy(slice_trim(strip_padding(buffer_slice(&plain))));
+    *out = slice_copy(properties_file_trim(buffer_slice(&plain)));
     return true;
 }
 

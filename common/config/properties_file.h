@@ -23,5 +23,8 @@ MUST_USE bool properties_file_parse(struct slice bytes, const char *origin,
                                     struct properties_file *out, struct error *err);
 void properties_file_free(struct properties_file *file);
 
+/* Without the padding and control characters that a value loses at either end. */
+struct slice properties_file_trim(struct slice text);
+
 /* Appends one line that parses back to this key and value. */
 void properties_file_print(struct buffer *out, const char *key, const char *value);

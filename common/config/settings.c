@@ -168,9 +168,9 @@ static bool fill_from_machine(struct settings *settings, struct error *err)
     if (!settings->store_path_commit_log[0]) {
         if (strchr(settings->store_path_root_dir, ','))
             return error_set(err, ERROR_INVALID, "storePathRootDir is one folder, without commas");
-        free(settings->store_path_commit_log);
-        settings->store_path_commit_log =
-            text_format("%s/commitlog", settings->store_path_root_dir);
+        AUTO_FREE char *path = text_format("%s/commitlog", settings->store_path_root_dir);
+        if (!set(settings, "storePathCommitLog", path, err))
+            return false;
     }
     if (settings->network_threads == 0)
         settings->network_threads = automatic_network_threads();

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "common/config/properties_file.h"
 #include "common/net/address.h"
 
 enum {
@@ -107,6 +108,9 @@ bool normalize_path(struct slice text, struct buffer *out, struct error *err)
     }
     if (out->size == start)
         return error_set(err, ERROR_INVALID, "expected a folder other than /");
+    /* Printed and read again, it would name another folder. */
+    if (properties_file_trim(buffer_slice(out)).size < out->size)
+        return error_set(err, ERROR_INVALID, "the folder's name ends in a blank");
     if (out->size - start > PATH_MAX / 2)
         return error_set(err, ERROR_INVALID, "expected at most %d bytes", PATH_MAX / 2);
     return true;
@@ -115,7 +119,7 @@ bool normalize_path(struct slice text, struct buffer *out, struct error *err)
 bool normalize_path_list(struct slice text, struct buffer *out, struct error *err)
 {
     while (text.size > 0) {
-        struct slice path = slice_trim(slice_split(&text, ','));
+        struct slice path = properties_file_trim(slice_split(&text, ','));
         if (path.size == 0)
             continue;
         if (out->size > 0)

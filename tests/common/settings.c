@@ -111,6 +111,8 @@ Test(settings, a_bad_value_is_refused_with_file_line_key_and_what_is_accepted)
         {"bindAddress=localhost", "expected an IP address"},
         {"namesrvAddr=localhost", "is not host:port"},
         {"messageDelayLevel=1s 5x", "expected delays such as"},
+        {"storePathRootDir=/data /", "ends in a blank"},
+        {"storePathCommitLog=/a\u3000/.,/b", "ends in a blank"},
         {"storePathRootDir=/", "other than /"},
         {"storePathRootDir=D:\\rocketmq", "write a backslash as"},
         {"listenPort=9878", "both want port 9876"},
