@@ -1,6 +1,9 @@
 /* gantry store inspect, verify and repair. */
+#include <fcntl.h>
 #include <inttypes.h>
 
+#include "storaged/disk/store_file.h"
+#include "storaged/index/index_file.h"
 #include "tests/recovery/stores.h"
 
 Test(inspect, shows_the_store_a_record_and_a_queue)
@@ -48,6 +51,43 @@ Test(verify, finds_each_kind_of_damage_and_repair_mends_it_only_when_told_to)
             rig_do(rig, "cmp -n 200 store/gantry/removed/*/log-00000000000000016384 before/%s",
                    cases[i][0]);
     }
+}
+
+/* As RocketMQ does when it recovers from a crash. */
+static void repeat_last_index_entry(const struct rig *rig)
+{
+    const struct index_geometry geometry = {.slots = 50, .entries = 120};
+    AUTO_INDEX_FILES struct index_files files = {0};
+    MUST(index_files_load(scratch_path("%s/store/index", rig->folder), &files, err));
+    const struct index_file *file = &files.all.items[files.all.count - 1];
+    struct index_header header = file->header;
+    uint32_t number = header.next_entry++;
+    cr_assert_lt(number, geometry.entries);
+
+    AUTO_CLOSE int fd = -1;
+    struct index_entry entry;
+    MUST(file_open(file->path, O_RDONLY, &fd, err));
+    MUST(index_read_entries(fd, file, geometry, number - 1, 1, &entry, err));
+    entry.previous = number - 1;
+
+    AUTO_BUFFER struct buffer bytes = {0};
+    index_entry_write(&bytes, entry);
+    overwrite(file->path, index_entry_position(geometry, number), buffer_slice(&bytes));
+    const uint8_t slot[INDEX_SLOT_SIZE] = {0, 0, 0, (uint8_t)number};
+    overwrite(file->path, index_slot_position(entry.hash % geometry.slots),
+              (struct slice){slot, sizeof slot});
+    bytes.size = 0;
+    index_header_write(&bytes, &header);
+    overwrite(file->path, 0, buffer_slice(&bytes));
+}
+
+Test(verify, accepts_a_key_that_rocketmq_indexed_twice)
+{
+    struct rig *rig = rig_with_history(ROCKETMQ_STOPPED);
+    repeat_last_index_entry(rig);
+    rig_verify_store(rig);
+    rig_start(rig);
+    assert_history_is_served(rig);
 }
 
 Test(repair, refuses_a_live_store_which_the_others_may_read)
