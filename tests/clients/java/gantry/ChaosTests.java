@@ -21,7 +21,7 @@ final class ChaosTests {
 
     @Test
     static void killsLoseNothingWithSyncFlush(Site site) throws Exception {
-        site.set("flushDiskType=SYNC_FLUSH", "syncFlushTimeout=30000");
+        site.set("flushDiskType=SYNC_FLUSH", "syncFlushTimeout=15000");
         killEachDaemon(site);
     }
 

@@ -13,6 +13,12 @@ import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 
 /** Makes RocketMQ's clients, each with connections of its own, and shuts them down. */
 final class Clients {
+    /**
+     * Well within a test's patience: when a connection ends without a reset, the 4.9 client lets
+     * the requests on it run into their timeouts.
+     */
+    private static final int SEND_TIMEOUT_MS = 20_000;
+
     private final String nameServer;
     private final Deque<Runnable> shutdowns = new ArrayDeque<>();
 
@@ -25,7 +31,7 @@ final class Clients {
         DefaultMQProducer producer = configure(new DefaultMQProducer("senders"));
         producer.setRetryTimesWhenSendFailed(0);
         producer.setRetryTimesWhenSendAsyncFailed(0);
-        producer.setSendMsgTimeout((int) Expect.PATIENCE.toMillis());
+        producer.setSendMsgTimeout(SEND_TIMEOUT_MS);
         producer.start();
         shutdowns.push(producer::shutdown);
         return producer;
