@@ -241,7 +241,8 @@ Test(failures, that_flushd_takes_to_its_grave_cost_no_acknowledged_message)
 
 static void fail_until_refused(_Atomic int64_t *countdown)
 {
-    site.traffic.tolerates_failures = site.disk.keeps_failing = true;
+    site.traffic.tolerates_failures = true;
+    site.disk.keeps_failing = true;
     *countdown = 1;
     AWAIT((traffic_step(&site.traffic),
            strstr((const char *)rig_status(site.rig).data, "sends are refused")));
