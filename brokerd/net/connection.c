@@ -190,6 +190,15 @@ void connection_refund(struct connection *connection, size_t bytes)
         connection_output(connection); /* The flush sees whether it may be read again. */
 }
 
+/* On while a connection is open, so that our death resets it. The 4.9 client's NettyRemotingClient
+ * fails its requests at once on a reset, but lets them time out after a plain close: 30 s for a
+ * held pull. Off for our own close, which must deliver the responses already written. */
+static void set_reset_on_close(int fd, bool resets)
+{
+    struct linger linger = {.l_onoff = resets};
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof linger);
+}
+
 void connection_open(struct reactor *reactor, int fd, enum port port, struct host peer)
 {
     struct connection *connection = NEW(struct connection);
@@ -202,6 +211,7 @@ void connection_open(struct reactor *reactor, int fd, enum port port, struct hos
                                       .active_ms = reactor->now_ms,
                                       .moved_ms = reactor->now_ms};
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    set_reset_on_close(fd, true);
     event_assign(&connection->readable, reactor->base, fd, EV_READ | EV_PERSIST, on_socket_event,
                  connection);
     event_assign(&connection->writable, reactor->base, fd, EV_WRITE | EV_PERSIST, on_socket_event,
@@ -219,6 +229,7 @@ void connection_close(struct connection *connection, const char *reason)
     if (reason && log_limit_allows(&limit))
         log_warn("closing the connection from %s: %s", HOST_TEXT(&connection->peer), reason);
     AUTO_CLOSE int fd = take_fd(&connection->fd);
+    set_reset_on_close(fd, false);
     settle(connection);
     /* The frames before a bad one still get the answers that are ready. */
     if (unsent(connection) > 0)
