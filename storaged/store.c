@@ -1,5 +1,11 @@
 #include "storaged/store.h"
 
+#include "common/log/log.h"
+
+enum {
+    DAMAGES_LISTED_MAX = 20
+};
+
 void store_init(struct store *store, const struct settings *settings)
 {
     *store = (struct store){.settings = settings,
@@ -23,4 +29,14 @@ void store_close(struct store *store)
     commit_log_close(&store->log);
     store_lock_release(&store->lock);
     free(store->own_folder);
+}
+
+void store_report_damage(struct store *store, uint64_t offset, enum record_flaw flaw)
+{
+    if (++store->damaged_records > DAMAGES_LISTED_MAX)
+        return;
+    AUTO_FREE char *place = commit_log_describe(&store->log, offset);
+    log_error("damaged record at %s: %s. It will not be served, and the records after it are kept; "
+              "`gantry store verify` lists all damage",
+              place, record_flaw_text(flaw));
 }

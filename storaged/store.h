@@ -37,6 +37,9 @@ void store_init(struct store *store, const struct settings *settings);
 /* Frees it and gives the lock up, without writing anything. */
 void store_close(struct store *store);
 
+/* For recovery: counts and logs a flushed record that is bad. */
+void store_report_damage(struct store *store, uint64_t offset, enum record_flaw flaw);
+
 /* How much of the log consumers may see and producers may be told of. */
 static inline uint64_t store_shown_offset(const struct store *store)
 {

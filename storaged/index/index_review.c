@@ -123,16 +123,9 @@ bool index_review(const char *root, struct index_review *review, struct error *e
     const char *reason = NULL;
     if (files.all.count > 0 && !(review->position_is_known && review->position.file_name != 0) &&
         !objection_to_header(&files.all.items[0], review)) {
-        struct index_geometry expected = review->position.geometry;
         bool found = false;
         if (!index_infer_geometry(&files.all.items[0], &review->position.geometry, &found, err))
             return false;
-        if (review->position.geometry.slots != expected.slots ||
-            review->position.geometry.entries != expected.entries)
-            log_warn("the index files have %u slots and %u entries; using that, not "
-                     "maxHashSlotNum=%u and maxIndexNum=%u",
-                     review->position.geometry.slots, review->position.geometry.entries,
-                     expected.slots, expected.entries);
         reason = found ? NULL : "its entries do not match its header";
     }
     size_t kept = 0;

@@ -2,15 +2,12 @@
 
 #include <inttypes.h>
 
-#include "common/bytes/reader.h"
 #include "common/log/log.h"
 #include "common/service/crash_point.h"
 #include "storaged/disk/progress.h"
-#include "storaged/disk/seal.h"
 #include "storaged/log/scanner.h"
+#include "storaged/marks/progress_mark.h"
 #include "storaged/queue/holes.h"
-
-static const struct seal SEAL = {"GANTRYRB", 1};
 
 enum {
     SAVES_PER_PASS = 16,
@@ -46,17 +43,6 @@ static void pass_free(struct pass *pass)
     names_free(&pass->unsynced);
 }
 
-static char *progress_path(const char *own_folder)
-{
-    return text_format("%s/rebuild", own_folder);
-}
-
-bool mender_forget_progress(const char *own_folder, struct error *err)
-{
-    AUTO_FREE char *path = progress_path(own_folder);
-    return path_remove(path, err);
-}
-
 static bool write_found(struct pass *pass, struct patient *patient, struct error *err)
 {
     AUTO_QUEUE_FILES struct queue_files files = queue_files_of(pass->mender->table, patient->queue);
@@ -72,11 +58,8 @@ static bool save_progress(struct pass *pass, uint64_t position, struct error *er
     for (struct patient *patient = pass->patients; patient; patient = patient->hh.next)
         if (!write_found(pass, patient, err))
             return false;
-    AUTO_BUFFER struct buffer payload = {0};
-    struct writer w = buffer_extend(&payload, 8);
-    write_be64(&w, position);
-    AUTO_FREE char *path = progress_path(pass->mender->own_folder);
-    if (!paths_sync(&pass->unsynced, err) || !seal_save(&SEAL, path, buffer_slice(&payload), err))
+    if (!paths_sync(&pass->unsynced, err) ||
+        !progress_mark_write(pass->mender->own_folder, PROGRESS_OF_REBUILD, position, err))
         return false;
     CRASH_POINT("storaged.mending");
     return true;
@@ -224,15 +207,14 @@ static bool check_all(struct mender *mender, bool was_interrupted, struct error 
 
 static bool work(struct mender *mender, struct error *err)
 {
-    AUTO_FREE char *path = progress_path(mender->own_folder);
-    AUTO_BUFFER struct buffer payload = {0};
-    if (!seal_load(&SEAL, path, &payload, err) || !check_all(mender, path_exists(path), err))
+    struct progress_mark mark;
+    if (!progress_mark_read(mender->own_folder, PROGRESS_OF_REBUILD, &mark, err) ||
+        !check_all(mender, mark.exists, err))
         return false;
-    struct reader r = reader_over(buffer_slice(&payload));
-    for (uint64_t done = read_be64(&r); mender_count_holed(mender->table) > 0; done = 0)
+    for (uint64_t done = mark.offset; mender_count_holed(mender->table) > 0; done = 0)
         if (!mend_holed(mender, done, err))
             return false;
-    return mender_forget_progress(mender->own_folder, err);
+    return progress_mark_remove(mender->own_folder, PROGRESS_OF_REBUILD, err);
 }
 
 static void *run(void *argument)

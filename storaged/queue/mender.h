@@ -26,5 +26,3 @@ void mender_start(struct mender *mender);
 void mender_stop(struct mender *mender);
 
 size_t mender_count_holed(struct queue_table *table);
-/* For a recovery that leaves no holes it knows of. */
-MUST_USE bool mender_forget_progress(const char *own_folder, struct error *err);

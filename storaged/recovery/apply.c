@@ -6,25 +6,17 @@
 #include "common/log/log.h"
 #include "storaged/index/index_review.h"
 #include "storaged/log/log_tail.h"
+#include "storaged/marks/progress_mark.h"
 #include "storaged/meta/carried_files.h"
-#include "storaged/queue/mender.h"
 
 enum {
-    DAMAGES_LISTED_MAX = 20,
     RESTORED_TOPIC_QUEUES_MIN = 4,
 };
 
 static void report_damages(struct store *store, const struct plan *plan)
 {
-    store->damaged_records = plan->damages.count;
-    for (size_t i = 0; i < MIN(plan->damages.count, DAMAGES_LISTED_MAX); i++) {
-        AUTO_FREE char *place = commit_log_describe(&store->log, plan->damages.items[i].offset);
-        log_error("damaged record at %s: %s. It will not be served; the records after it are kept",
-                  place, record_flaw_text(plan->damages.items[i].flaw));
-    }
-    if (plan->damages.count > DAMAGES_LISTED_MAX)
-        log_error("%zu damaged records in all; `gantry store verify` lists them",
-                  plan->damages.count);
+    VECTOR_EACH(damage, &plan->damages)
+        store_report_damage(store, damage->offset, damage->flaw);
 }
 
 static bool cut_log(struct store *store, const struct plan *plan, struct error *err)
@@ -59,10 +51,13 @@ static bool sync_inherited_log(struct store *store, struct error *err)
 
 static bool remove_stale_marks(struct store *store, struct error *err)
 {
-    return resume_point_remove(store->own_folder, err) &&
-           mender_forget_progress(store->own_folder, err) &&
-           (store->lock.last_was_gantry || (path_remove(store->durable_mark.path, err) &&
-                                            path_remove(store->offsets.table.path, err)));
+    if (!resume_point_remove(store->own_folder, err) ||
+        !progress_mark_remove(store->own_folder, PROGRESS_OF_REBUILD, err))
+        return false;
+    return store->lock.last_was_gantry ||
+           (path_remove(store->durable_mark.path, err) &&
+            path_remove(store->offsets.table.path, err) &&
+            progress_mark_remove(store->own_folder, PROGRESS_OF_REPLAY, err));
 }
 
 bool apply_to_log(struct store *store, const struct plan *plan, struct error *err)
@@ -85,11 +80,17 @@ bool apply_to_index(struct store *store, const struct plan *plan, struct error *
                                   .position_is_known = plan->path == RECOVERY_RESUME,
                                   .rolls_back = plan->path == RECOVERY_RESUME &&
                                                 store->lock.last_was_unclean};
+    struct index_geometry configured = {(uint32_t)store->settings->max_hash_slot_num,
+                                        (uint32_t)store->settings->max_index_num};
     if (review.position.file_name == 0)
-        review.position.geometry = (struct index_geometry){
-            (uint32_t)store->settings->max_hash_slot_num, (uint32_t)store->settings->max_index_num};
+        review.position.geometry = configured;
     if (!index_review(store->root, &review, err))
         return false;
+    struct index_geometry found = review.position.geometry;
+    if (found.slots != configured.slots || found.entries != configured.entries)
+        log_warn("the index files have %u slots and %u entries; using that, not maxHashSlotNum=%u "
+                 "and maxIndexNum=%u",
+                 found.slots, found.entries, configured.slots, configured.entries);
     store->resume.index = review.position;
     return true;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/log/log.h"
+#include "storaged/marks/progress_mark.h"
 #include "storaged/recovery/features.h"
 #include "storaged/recovery/survey.h"
 
@@ -81,6 +82,26 @@ static bool refuse_missing_log(const struct store *store, struct error *err)
                         "Check storePathCommitLog and that its disk is mounted. " REPAIR_REMEDY);
 }
 
+/* An earlier start that was interrupted has checked and synced the log, and replayed part of it. */
+static bool choose_starts(struct store *store, const struct survey *survey, struct plan *plan,
+                          struct error *err)
+{
+    struct commit_log *log = &store->log;
+    struct progress_mark done = {0};
+    if (plan->has_mark && !progress_mark_read(store->own_folder, PROGRESS_OF_REPLAY, &done, err))
+        return false;
+    bool continues = done.exists && done.offset >= log->min && done.offset <= plan->mark &&
+                     plan->mark <= commit_log_files_end(log);
+    uint64_t latest = continues ? done.offset : plan->recent_from;
+    plan->check_from = continues ? plan->mark : plan->recent_from;
+    if (!survey_find_uncovered(log, survey, commit_log_base_of(log, latest), &plan->replay_from,
+                               err))
+        return false;
+    if (plan->replay_from == commit_log_base_of(log, latest))
+        plan->replay_from = latest;
+    return true;
+}
+
 static bool plan_from_rocketmq_files(struct store *store, struct plan *plan, struct error *err)
 {
     __attribute__((cleanup(survey_free))) struct survey survey = {0};
@@ -93,8 +114,7 @@ static bool plan_from_rocketmq_files(struct store *store, struct plan *plan, str
         if (plan->queues_end > 0 || plan->mark > 0)
             return refuse_missing_log(store, err);
     }
-    if (!find_recent_files(store, plan, err) ||
-        !survey_find_uncovered(&store->log, &survey, plan->recent_from, &plan->replay_from, err))
+    if (!find_recent_files(store, plan, err) || !choose_starts(store, &survey, plan, err))
         return false;
     if (store->replays_whole_log)
         plan->replay_from = store->log.min;
@@ -117,7 +137,7 @@ bool plan_choose_path(struct store *store, struct plan *plan, struct error *err)
         return plan_from_rocketmq_files(store, plan, err);
     }
     plan->path = RECOVERY_RESUME;
-    plan->replay_from = plan->recent_from = store->resume.offset;
+    plan->replay_from = plan->recent_from = plan->check_from = store->resume.offset;
     resume_point_restore_queues(&store->resume, &store->queues);
     return store->log.files.count > 0 || plan->mark == 0 || refuse_missing_log(store, err);
 }

@@ -13,7 +13,6 @@ enum recovery_path {
 /* A flushed record that is bad but can be stepped over. */
 struct damage {
     uint64_t offset;
-    uint64_t next;
     enum record_flaw flaw;
 };
 
@@ -21,6 +20,7 @@ struct plan {
     enum recovery_path path;
     uint64_t replay_from;
     uint64_t recent_from; /* Where RocketMQ itself would begin. */
+    uint64_t check_from;  /* The log before this is flushed beyond doubt. */
 
     /* What vouches for the log: Gantry's durable mark, or else RocketMQ's files. */
     bool has_mark;

@@ -8,6 +8,7 @@
 #include "storaged/disk/progress.h"
 #include "storaged/log/scanner.h"
 #include "storaged/log/tombstone.h"
+#include "storaged/marks/progress_mark.h"
 #include "storaged/queue/queue_files.h"
 
 enum {
@@ -40,13 +41,19 @@ static bool file_tail(struct replay *replay, struct queue *queue, struct error *
     return true;
 }
 
-/* Also what keeps the progress of a long replay: the next survey finds these entries. */
 static bool file_tails(struct replay *replay, struct error *err)
 {
     VECTOR_EACH(queue, &replay->store->queues.busy)
         if ((*queue)->tail.count > 0 && !file_tail(replay, *queue, err))
             return false;
-    names_sort(&replay->unsynced);
+    return true;
+}
+
+static bool save_progress(struct replay *replay, uint64_t offset, struct error *err)
+{
+    if (!file_tails(replay, err) || !paths_sync(&replay->unsynced, err) ||
+        !progress_mark_write(replay->store->own_folder, PROGRESS_OF_REPLAY, offset, err))
+        return false;
     CRASH_POINT("storaged.replaying");
     return true;
 }
@@ -136,7 +143,8 @@ static bool dispatch(struct replay *replay, const struct record *record, struct 
 
 /* A damaged record keeps its place in its queue if it still says which that is. Whoever reads it
  * finds the damage. */
-static void dispatch_damaged(struct replay *replay, const struct scan_item *item, uint64_t next)
+static bool pass_damaged(struct replay *replay, struct scanner *scanner,
+                         const struct scan_item *item, struct error *err)
 {
     struct queue_table *queues = &replay->store->queues;
     const struct record *record = &item->record;
@@ -147,9 +155,12 @@ static void dispatch_damaged(struct replay *replay, const struct scan_item *item
         struct queue_entry entry = queue_entry_of(record, replay->store->settings);
         entry.log_offset = item->offset;
         queue_push(queues, queue, entry);
-    } else {
-        replay->lost_records_max += (next - item->offset) / RECORD_FIXED_SIZE;
     }
+    if (item->offset < replay->plan->check_from) /* The scan has reported the others. */
+        store_report_damage(replay->store, item->offset, item->flaw);
+    bool ok = scanner_search_on(scanner, err);
+    replay->lost_records_max += (scanner->position - item->offset) / RECORD_FIXED_SIZE;
+    return ok;
 }
 
 static bool dispatch_all(struct replay *replay, struct error *err)
@@ -160,30 +171,18 @@ static bool dispatch_all(struct replay *replay, struct error *err)
     struct progress progress = progress_begin("replaying the log", plan->replay_from, plan->end);
     uint64_t distance =
         MIN((plan->end - plan->replay_from) / FILINGS_PER_REPLAY, FILING_DISTANCE_MAX);
-    size_t damage = 0;
-    for (uint64_t filed = plan->replay_from;; progress_reach(&progress, scanner.position)) {
+    for (uint64_t saved = plan->replay_from;; progress_reach(&progress, scanner.position)) {
         struct scan_item item;
         if (!scanner_next(&scanner, &item, err))
             return false;
         if (item.kind == SCAN_LIMIT)
             return true;
-        if (damage < plan->damages.count && plan->damages.items[damage].offset == item.offset) {
-            scanner.position = plan->damages.items[damage++].next;
-            if (item.flaw == RECORD_SOUND && topic_name_is_valid(item.record.topic)) {
-                if (!dispatch(replay, &item.record, err))
-                    return false;
-            } else {
-                dispatch_damaged(replay, &item, scanner.position);
-            }
-        } else if (item.kind == SCAN_FLAW) {
-            return error_set(err, ERROR_DAMAGED,
-                             "the log changed at offset %" PRIu64 " during recovery", item.offset);
-        } else if (!dispatch(replay, &item.record, err)) {
+        if (!(item.kind == SCAN_FLAW ? pass_damaged(replay, &scanner, &item, err)
+                                     : dispatch(replay, &item.record, err)))
             return false;
-        }
-        if (replay->writes_files && scanner.position - filed > distance) {
-            filed = scanner.position;
-            if (!file_tails(replay, err))
+        if (replay->writes_files && scanner.position - saved > distance) {
+            saved = scanner.position;
+            if (!save_progress(replay, saved, err))
                 return false;
         }
     }
@@ -203,7 +202,8 @@ static bool finish_files(struct replay *replay, struct error *err)
         names_add(&replay->unsynced, path_parent(files.folder));
     }
     names_add(&replay->unsynced, text_copy(queues->folder));
-    return paths_sync(&replay->unsynced, err);
+    return paths_sync(&replay->unsynced, err) &&
+           progress_mark_remove(replay->store->own_folder, PROGRESS_OF_REPLAY, err);
 }
 
 bool replay_log(struct store *store, const struct plan *plan, struct error *err)

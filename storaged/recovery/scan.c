@@ -79,7 +79,7 @@ static bool pass_flaw(struct store *store, struct plan *plan, struct scanner *sc
         return false;
     *out_ends = !skipped;
     if (skipped) {
-        VECTOR_PUSH(&plan->damages, (struct damage){bad->offset, scanner->position, bad->flaw});
+        VECTOR_PUSH(&plan->damages, (struct damage){bad->offset, bad->flaw});
         plan->flushed_end = scanner->position;
     }
     return skipped || verdict != VERDICT_FLUSHED ||
@@ -100,11 +100,11 @@ bool scan_log(struct store *store, struct plan *plan, struct error *err)
 {
     struct commit_log *log = &store->log;
     AUTO_SCANNER struct scanner scanner =
-        scanner_over(log, plan->replay_from, commit_log_files_end(log), SCAN_EVERYTHING);
+        scanner_over(log, plan->check_from, commit_log_files_end(log), SCAN_EVERYTHING);
     uint64_t known_flushed =
         plan->has_mark || plan->path != RECOVERY_NORMAL ? plan->mark : plan->queues_end;
-    struct progress progress = progress_begin("checking the log", plan->replay_from, scanner.limit);
-    plan->flushed_end = plan->replay_from;
+    struct progress progress = progress_begin("checking the log", plan->check_from, scanner.limit);
+    plan->flushed_end = plan->check_from;
 
     for (bool ends = false; !ends; progress_reach(&progress, scanner.position)) {
         bool is_flushed = scanner.position < known_flushed;

@@ -1,4 +1,4 @@
-/* scan: checks the log from where replay begins, and decides where it ends.
+/* scan: checks the log from where doubt begins, and decides where it ends.
  *
  * A bad record that was never flushed is a torn write, and ends the log. One that was flushed is
  * damage: nothing after it may be dropped, so it is stepped over, or the start is refused.

@@ -186,7 +186,7 @@ bool startup_run(struct store *store, struct error *err)
     if (ok) {
         log_info("recovered in %" PRId64 " ms: scanned %" PRIu64 " records (%" PRIu64
                  " bytes), the log ends at %" PRIu64 ", %zu queues",
-                 store->recovery_ms, plan->records, plan->end - plan->replay_from, plan->end,
+                 store->recovery_ms, plan->records, plan->end - plan->check_from, plan->end,
                  store->queues.all.count);
         log_info("steps in ms: %s", buffer_text(&timings));
     }
