@@ -15,6 +15,7 @@ configure_tree() {
     address) options+=("-DGANTRY_SANITIZE=address,undefined") ;;
     thread) options+=(-DGANTRY_SANITIZE=thread) ;;
     fuzz) options+=("-DGANTRY_SANITIZE=address,undefined" -DGANTRY_FUZZ=ON) ;;
+    soak) options=(-DCMAKE_BUILD_TYPE=RelWithDebInfo -DGANTRY_TESTS=ON) ;;
     lint) ;;
     esac
     need_packages "${packages[@]}"

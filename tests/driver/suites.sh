@@ -1,13 +1,15 @@
 # suites: what `./dev test` and `./dev fuzz` build and run.
 # shellcheck shell=bash disable=SC2154 # ./dev sets root and the package lists.
 
-readonly suite_time_limit=20m
+suite_time_limit=20m
 readonly brief_fuzz_seconds=5
 
 # The tests that run again under ThreadSanitizer, as SUITE=FILTER.
 readonly threaded_tests=(
     'common=@(ring|doorbell|link|worker)/*'
     'flushd=threads/*'
+    'chaos=kills/at_random_moments_*'
+    'system=@(stop|keys|groups)/*'
 )
 
 criterion_suites() {
@@ -124,5 +126,18 @@ command_fuzz() {
     [[ $# -le 2 && ${2:-60} =~ ^[1-9][0-9]*$ ]] || misuse "fuzz takes a target and whole seconds"
     results_open
     test_fuzz "${1:-}" "${2:-60}"
+    results_close
+}
+
+# Optimised and without sanitizers, to get through as many cuts and kills as it can.
+command_soak() {
+    [[ $# -le 1 && ${1:-1000} =~ ^[1-9][0-9]*$ ]] || misuse "soak takes a number of rounds"
+    local suite
+    results_open
+    suite_time_limit=24h
+    export GANTRY_ROUNDS=${1:-1000}
+    for suite in power chaos; do
+        ! build_for "$suite" soak "test_$suite" || run_criterion soak "$suite" ""
+    done
     results_close
 }
