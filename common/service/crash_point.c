@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/bytes/slice.h"
 #include "common/service/service.h"
@@ -12,6 +13,13 @@ static int64_t number_or(struct slice text, int64_t fallback)
 {
     int64_t number = 0;
     return slice_to_i64(text, &number) ? number : fallback;
+}
+
+static void strike(void)
+{
+    while (getenv("GANTRY_CRASH_HANGS"))
+        pause();
+    (void)raise(SIGKILL);
 }
 
 void crash_point_pass(const char *name)
@@ -27,6 +35,6 @@ void crash_point_pass(const char *name)
     int64_t count = number_or(slice_split(&rest, ':'), 1);
     if (number_or(rest, 0) == number_or(slice_of_text(restarts), 0) &&
         atomic_fetch_add(&passes, 1) + 1 == count)
-        (void)raise(SIGKILL);
+        strike();
 }
 #endif

@@ -72,8 +72,11 @@ bool queue_files_list(const struct queue_files *files, struct queue_listing *out
 static bool read_piece(const struct piece *piece, uint8_t *out, struct error *err)
 {
     AUTO_CLOSE int fd = -1;
-    if (file_open(piece->path, O_RDONLY, &fd, err))
+    if (file_open(piece->path, O_RDONLY, &fd, err)) {
+        /* Most of a file is a hole, and reading ahead would fill the page cache with its zeros. */
+        posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
         return file_read_padded(fd, piece->path, out, piece->size, piece->position, err);
+    }
     memset(out, 0, piece->size);
     return err->system_errno == ENOENT;
 }

@@ -14,6 +14,7 @@
 enum {
     FILINGS_PER_REPLAY = 16,
     FILING_DISTANCE_MAX = 256 * MIB,
+    FILING_DISTANCE_PER_QUEUE = 64 * KIB, /* A filing costs a write and a sync for each queue. */
 };
 
 struct replay {
@@ -180,7 +181,10 @@ static bool dispatch_all(struct replay *replay, struct error *err)
         if (!(item.kind == SCAN_FLAW ? pass_damaged(replay, &scanner, &item, err)
                                      : dispatch(replay, &item.record, err)))
             return false;
-        if (replay->writes_files && scanner.position - saved > distance) {
+        size_t queue_count = replay->store->queues.busy.count;
+        if (replay->writes_files && scanner.position - saved > distance &&
+            (queue_count <= FILINGS_PER_REPLAY ||
+             scanner.position - saved > queue_count * FILING_DISTANCE_PER_QUEUE)) {
             saved = scanner.position;
             if (!save_progress(replay, saved, err))
                 return false;

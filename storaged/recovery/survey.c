@@ -9,6 +9,10 @@
 #include "storaged/queue/queue_files.h"
 #include "storaged/recovery/features.h"
 
+enum {
+    FIRST_READ_ENTRIES = 200
+};
+
 void survey_free(struct survey *survey)
 {
     free(survey->files);
@@ -80,7 +84,9 @@ static bool survey_queue(struct store *store, struct queue *queue, struct survey
     uint64_t length = 0;
     queue->first = UINT64_MAX;
     for (uint64_t at = listing.start; at < listing.end;) {
-        size_t count = MIN(listing.end - at, QUEUE_READ_CHUNK);
+        /* Small reads first, as most queues are short. */
+        size_t count = MIN(listing.end - at,
+                           MIN(MAX(at - listing.start, FIRST_READ_ENTRIES), QUEUE_READ_CHUNK));
         uint64_t chunk_start = at;
         if (!queue_files_read(&files, at, count, entries, err))
             return false;

@@ -130,7 +130,9 @@ static void check_served(struct rig *rig, struct slice expected)
 static struct rig *rig_with_reference(const char *name, struct slice *out_expected)
 {
     const char *folder = getenv("GANTRY_REFERENCE_STORES");
-    if (!folder || !scratch_exists(scratch_path("%s/%s", folder, name)))
+    if (!folder)
+        folder = SOURCE_DIR "/../shared/data/stores";
+    if (!scratch_exists(scratch_path("%s/%s", folder, name)))
         cr_skip_test("GANTRY_REFERENCE_STORES does not name the stores that RocketMQ wrote");
     struct rig *rig = rig_new(scratch_path(
         "%s\nnamesrvAddr=", scratch_read(scratch_path("%s/%s/broker.conf", folder, name)).data));

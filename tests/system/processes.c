@@ -1,6 +1,7 @@
 /* The three processes under `gantry run`: starts, stops, deaths and hangs. */
 #include <signal.h>
 
+#include "cli/status/report.h"
 #include "tests/harness/wire.h"
 
 static const char *const DAEMONS[] = {"brokerd", "storaged", "flushd"};
@@ -141,6 +142,35 @@ Test(hang, of_any_process_has_it_replaced)
     for (size_t i = 0; i < COUNT_OF(DAEMONS); i++)
         AWAIT(strstr(rig_log(rig), scratch_path("%s hung, and was killed", DAEMONS[i])));
     send_text(rig_client(rig, NULL), "T", 0, "x");
+}
+
+static struct rig *rig_hanging_at(const char *point)
+{
+    struct rig *rig = rig_new("");
+    setenv("GANTRY_CRASH_AT", point, 1);
+    setenv("GANTRY_CRASH_HANGS", "1", 1);
+    MUST(launch_start(&rig->launch, (const char *[]){"--watchdog-ms", "2000", NULL}, err));
+    return rig;
+}
+
+Test(hang, of_one_loop_has_its_process_replaced_and_the_send_stored_once)
+{
+    struct rig *rig = rig_hanging_at("storaged.written");
+    MUST(launch_wait_ready(&rig->launch, PATIENCE_MS, err));
+    rig_connect(rig, &rig->client);
+    send_numbered(&rig->client, "T", 0, 0, 2);
+    assert_numbered(&rig->client, "T", 0, 2);
+    ASSERT_CONTAINS(rig_log(rig), "the append loop is not making progress");
+    ASSERT_CONTAINS(rig_log(rig), "storaged hung, and was killed");
+}
+
+Test(hang, is_not_seen_in_a_long_recovery_which_a_stop_interrupts)
+{
+    struct rig *rig = rig_hanging_at("storaged.starting:11");
+    AWAIT(json_find_i64(report_process(rig_status(rig), "brokerd"), "uptimeMs", 0) > 4500);
+    ASSERT_CONTAINS((const char *)rig_status(rig).data, "it may be recovering");
+    cr_assert_null(strstr(rig_log(rig), "hung"));
+    rig_stop(rig);
 }
 
 Test(restart, replaces_each_process_with_the_executable_installed_now)
