@@ -6,7 +6,7 @@
 
 #include "cli/store/audit_index.h"
 #include "cli/store/audit_queues.h"
-#include "storaged/log/scanner.h"
+#include "storaged/recovery/verdict.h"
 
 void audit_free(struct audit *audit)
 {
@@ -63,7 +63,7 @@ struct walk {
     struct scanner scanner;
     struct queue_audit queues;
     struct index_audit index;
-    int64_t time_ms;
+    struct evidence evidence;
 };
 
 static void add_span(struct walk *walk, uint64_t offset, const char *problem)
@@ -72,14 +72,38 @@ static void add_span(struct walk *walk, uint64_t offset, const char *problem)
     audit_problem(walk->audit, "log: %" PRIu64 " bad bytes at %s: %s",
                   walk->scanner.position - offset, place, problem);
     VECTOR_PUSH(&walk->audit->bad_spans,
-                (struct bad_span){offset, walk->scanner.position, walk->time_ms});
+                (struct bad_span){offset, walk->scanner.position, walk->evidence.newest_ms});
+}
+
+static bool pass_flaw(struct walk *walk, const struct scan_item *bad, bool *out_ends,
+                      struct error *err)
+{
+    const struct offline *offline = walk->audit->offline;
+    struct scanner *scanner = &walk->scanner;
+    struct error layout;
+    enum verdict verdict = bad->offset < offline->durable ? VERDICT_FLUSHED : VERDICT_TORN;
+    if (!offline->has_marks && !commit_log_check_layout(scanner->log, &layout))
+        verdict = bad->offset < walk->evidence.queues_end ? VERDICT_FLUSHED : VERDICT_TORN;
+    else if (!offline->has_marks && !verdict_on(scanner->log, &walk->evidence, bad, &verdict, err))
+        return false;
+
+    uint64_t file_end = scanner->limit;
+    bool passed = verdict == VERDICT_FLUSHED;
+    scanner->limit = offline->has_marks ? MIN(file_end, offline->durable) : file_end;
+    bool ok = verdict == VERDICT_TORN ||
+              (passed ? scanner_search_on(scanner, err)
+                      : scanner_skip_flaw(scanner, walk->evidence.queues_end, &passed, err));
+    scanner->limit = file_end;
+    *out_ends = !passed;
+    if (passed)
+        add_span(walk, bad->offset, record_flaw_text(bad->flaw));
+    return ok;
 }
 
 /* Leaves `out_ends` true at the end of the log. One file at a time, as the next may be missing. */
 static bool step(struct walk *walk, bool *out_ends, struct error *err)
 {
     struct scanner *scanner = &walk->scanner;
-    uint64_t flushed_end = offline_flushed_end(walk->audit->offline);
     uint64_t offset = scanner->position;
     if (offset >= scanner->limit) {
         scanner->limit = offset + scanner->log->file_size;
@@ -95,19 +119,11 @@ static bool step(struct walk *walk, bool *out_ends, struct error *err)
         return false;
     if (item.kind == SCAN_RECORD) {
         walk->audit->records++;
-        walk->time_ms = item.record.stamp.store_time_ms;
+        evidence_add(&walk->evidence, &item.record);
         return queue_audit_record(&walk->queues, &item.record, err) &&
                index_audit_record(&walk->index, &item.record, err);
     }
-    *out_ends = item.kind == SCAN_FLAW && item.offset >= flushed_end;
-    if (item.kind == SCAN_LIMIT || *out_ends)
-        return true;
-    uint64_t file_end = scanner->limit;
-    scanner->limit = MIN(file_end, flushed_end);
-    bool ok = scanner_search_on(scanner, err);
-    scanner->limit = file_end;
-    add_span(walk, item.offset, record_flaw_text(item.flaw));
-    return ok;
+    return item.kind == SCAN_LIMIT || pass_flaw(walk, &item, out_ends, err);
 }
 
 static bool walk_log(struct walk *walk, struct error *err)
@@ -124,7 +140,10 @@ static bool walk_log(struct walk *walk, struct error *err)
             return false;
     show_progress(total, total);
     audit->log_end = walk->scanner.position;
-    if (audit->log_end < flushed_end)
+    audit->log_is_short =
+        audit->log_end < flushed_end &&
+        (audit->offline->has_marks || commit_log_is_short_at(log, audit->log_end));
+    if (audit->log_is_short)
         audit_problem(audit, "log: its files end at offset %" PRIu64 ", but it reached %" PRIu64,
                       audit->log_end, flushed_end);
     return queue_audit_finish(&walk->queues, err) && index_audit_finish(&walk->index, err);
@@ -142,6 +161,9 @@ bool audit_run(struct audit *audit, struct offline *offline, struct error *err)
                           : "the last stop was not clean; the next start adds the newest entries"));
     struct walk walk = {.audit = audit,
                         .scanner = scanner_over(log, log->min, log->min, SCAN_EVERYTHING)};
+    walk.evidence = (struct evidence){.stop_was_clean = offline->is_clean,
+                                      .checkpoint_ms = offline->store.checkpoint.log_ms,
+                                      .queues_end = offline->survey.queues_end};
     queue_audit_init(&walk.queues, audit);
     bool ok = index_audit_open(&walk.index, audit, err) && walk_log(&walk, err);
     scanner_close(&walk.scanner);

@@ -26,6 +26,7 @@ struct audit {
     struct names problems; /* The first ones. */
     struct names notes;    /* What is worth knowing but needs no repair. */
     VECTOR(struct bad_span) bad_spans;
+    bool log_is_short; /* It once reached beyond log_end. */
     bool index_is_wrong;
 };
 

@@ -20,7 +20,8 @@ static bool load_settings(struct offline *offline, const struct usage *usage, co
 static bool check_is_store(const struct store *store, struct error *err)
 {
     AUTO_FREE char *checkpoint = text_format("%s/checkpoint", store->root);
-    if (store->log.files.count > 0 || path_exists(store->queues.folder) || path_exists(checkpoint))
+    if (store->log.files.count > 0 || path_exists(store->queues.folder) ||
+        path_exists(checkpoint) || path_exists(store->own_folder))
         return true;
     error_set(err, ERROR_INVALID, "there is no store in %s", store->root);
     return error_remedy(err, "Name the folder that holds commitlog and consumequeue.");

@@ -25,5 +25,5 @@ MUST_USE bool offline_open(struct offline *offline, const struct usage *usage,
                            struct error *err);
 void offline_close(struct offline *offline);
 
-/* A bad record before this is damage; from here on it is the end of the log. */
+/* How far the log reached, by Gantry's mark or else by the queues. */
 uint64_t offline_flushed_end(const struct offline *offline);

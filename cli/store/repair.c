@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/store/patch.h"
 #include "common/clock/clock.h"
+#include "storaged/disk/store_file.h"
 #include "storaged/index/indexer.h"
 #include "storaged/keep/publish.h"
 #include "storaged/recovery/features.h"
@@ -35,7 +36,7 @@ static void print_plan(const struct audit *audit, const char *keep_folder)
         printf("- Give up the messages between log offsets %" PRIu64 " and %" PRIu64
                ". Later ones keep their offsets.\n",
                span->offset, span->end);
-    if (audit->log_end < offline_flushed_end(audit->offline))
+    if (audit->log_is_short)
         printf("- Give up ALL messages from log offset %" PRIu64
                " on. If a log folder is only unmounted, mount it instead.\n",
                audit->log_end);
@@ -68,7 +69,9 @@ static bool patch_store(struct audit *audit, const char *keep_folder, struct err
         return false;
     /* The mark tells recovery where the log now ends, whatever the queues still say. */
     VECTOR_EACH(file, &store->log.files)
-        if (!path_sync(file->path, err))
+        if ((file->size_found != store->log.file_size &&
+             !file_create_sized(file->path, store->log.file_size, SLICE(""), 0, err)) ||
+            !path_sync(file->path, err))
             return false;
     return resume_point_remove(store->own_folder, err) &&
            path_remove(store->durable_mark.path, err) &&

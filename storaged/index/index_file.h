@@ -32,6 +32,7 @@ struct index_position {
     uint64_t file_name; /* 0: there is no file. */
     uint64_t file_next_entry;
     struct index_geometry geometry;
+    bool has_slots; /* The last file's slots on disk match its entries. */
 };
 
 struct index_header {

@@ -5,8 +5,8 @@
 #include "storaged/disk/store_file.h"
 
 /* Whether the file's first and last entries are where this geometry puts them. */
-static bool fits(int fd, const struct index_file *file, struct index_geometry geometry, bool *out,
-                 struct error *err)
+static bool fits(int fd, const struct index_file *file, struct index_geometry geometry,
+                 bool is_expected, bool *out, struct error *err)
 {
     uint32_t newest = file->header.next_entry - 1;
     struct index_entry first;
@@ -22,7 +22,10 @@ static bool fits(int fd, const struct index_file *file, struct index_geometry ge
     if (!index_read_entries(fd, file, geometry, 1, 1, &first, err) ||
         !index_read_slot(fd, file, last.hash % geometry.slots, &slot, err))
         return false;
-    *out = first.log_offset == file->header.first_offset && slot == newest;
+    /* Zeros pass for an offset of 0. Then the slots must decide, although a crash leaves them
+     * stale. */
+    *out = first.log_offset == file->header.first_offset &&
+           (slot == newest || (is_expected && last.log_offset != 0));
     return true;
 }
 
@@ -33,14 +36,15 @@ bool index_infer_geometry(const struct index_file *file, struct index_geometry *
         SLOTS_TRIED_MAX = 20000000
     };
     AUTO_CLOSE int fd = -1;
-    if (!file_open(file->path, O_RDONLY, &fd, err) || !fits(fd, file, *geometry, out_found, err))
+    if (!file_open(file->path, O_RDONLY, &fd, err) ||
+        !fits(fd, file, *geometry, true, out_found, err))
         return false;
     for (uint32_t slots = 1;
          !*out_found && slots <= SLOTS_TRIED_MAX && index_slot_position(slots) < file->size;
          slots++) {
         struct index_geometry candidate = {
             slots, (uint32_t)((file->size - index_slot_position(slots)) / INDEX_ENTRY_SIZE)};
-        if (!fits(fd, file, candidate, out_found, err))
+        if (!fits(fd, file, candidate, false, out_found, err))
             return false;
         if (*out_found)
             *geometry = candidate;
@@ -106,8 +110,8 @@ static void note_position(const struct index_files *files, size_t kept,
     const struct index_file *last =
         kept > 0 ? &files->all.items[kept - 1] : &(struct index_file){0};
     if (last->name != position->file_name || last->header.next_entry != position->file_next_entry)
-        *position =
-            (struct index_position){0, last->name, last->header.next_entry, position->geometry};
+        *position = (struct index_position){0, last->name, last->header.next_entry,
+                                            position->geometry, false};
 }
 
 bool index_review(const char *root, struct index_review *review, struct error *err)

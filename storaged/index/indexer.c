@@ -36,7 +36,8 @@ static struct index_position position_now(const struct indexer *indexer)
         .offset = indexer->offset,
         .file_name = files->all.count > 0 ? VECTOR_LAST(&files->all).name : 0,
         .file_next_entry = key_index_last_header(&indexer->index).next_entry,
-        .geometry = indexer->index.geometry};
+        .geometry = indexer->index.geometry,
+        .has_slots = !indexer->index.slots_changed};
 }
 
 static bool open_index(struct indexer *indexer, struct error *err)
@@ -191,7 +192,7 @@ void indexer_init(struct indexer *indexer)
     const struct store *store = indexer->store;
     indexer->progress = (struct indexer_progress){store->resume.index, store->checkpoint.index_ms};
     indexer->offset = store->resume.index.offset;
-    indexer->slots_are_stale = store->lock.last_was_unclean;
+    indexer->slots_are_stale = store->lock.last_was_unclean || !store->resume.index.has_slots;
     indexer->commit_due_ms = clock_monotonic_ms() + COMMIT_INTERVAL_MS;
 }
 

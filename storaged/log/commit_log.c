@@ -39,6 +39,12 @@ static void choose_file_size(struct commit_log *log, uint64_t configured)
 {
     VECTOR_EACH(file, &log->files)
         log->file_size = MAX(log->file_size, file->size_found);
+    /* A file that ends just where the next begins is surer evidence than the largest. */
+    for (size_t i = 1; i < log->files.count; i++) {
+        const struct log_file *file = &log->files.items[i - 1];
+        if (file->size_found > 0 && file->base + file->size_found == file[1].base)
+            log->file_size = file->size_found;
+    }
     if (log->file_size == 0)
         log->file_size = configured;
 }
@@ -71,8 +77,8 @@ static bool check_file(const struct commit_log *log, size_t index, struct error 
     if (file->base > expected)
         return error_set(err, ERROR_DAMAGED, "the log file %020" PRIu64 " is missing after %s",
                          expected, file[-1].path);
-    if (file->size_found != log->file_size && index + 1 < log->files.count &&
-        file[1].size_found > 0)
+    bool may_be_short = index + 1 == log->files.count || file[1].size_found == 0;
+    if (file->size_found > log->file_size || (file->size_found < log->file_size && !may_be_short))
         return error_set(err, ERROR_DAMAGED, "%s has %" PRIu64 " bytes, not %" PRIu64, file->path,
                          file->size_found, log->file_size);
     return true;
@@ -94,6 +100,14 @@ void commit_log_close(struct commit_log *log)
         free(file->path);
     VECTOR_FREE(&log->files);
     names_free(&log->folders);
+}
+
+bool commit_log_is_short_at(const struct commit_log *log, uint64_t offset)
+{
+    VECTOR_EACH(file, &log->files)
+        if (offset - file->base < log->file_size)
+            return file->size_found < log->file_size;
+    return true;
 }
 
 uint64_t commit_log_files_end(struct commit_log *log)

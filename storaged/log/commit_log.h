@@ -41,6 +41,9 @@ static inline uint64_t commit_log_base_of(const struct commit_log *log, uint64_t
     return offset - offset % log->file_size;
 }
 
+/* For start-up: the file that should hold `offset` was missing or short. */
+bool commit_log_is_short_at(const struct commit_log *log, uint64_t offset);
+
 /* Where the last file ends; `min` if there is none. */
 uint64_t commit_log_files_end(struct commit_log *log);
 

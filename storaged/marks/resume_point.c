@@ -9,7 +9,7 @@ static const struct seal SEAL = {"GANTRYRP", 1};
 
 enum {
     SLOTS = 2,
-    FIXED_SIZE = 56,
+    FIXED_SIZE = 57,
     QUEUE_FIXED_SIZE = 29,
     FINGERPRINT_SIZE = 256,
 };
@@ -47,6 +47,7 @@ bool resume_point_read(const char *own_folder, struct resume_point *out, struct 
         out->index.file_next_entry = read_be64(&r);
         out->index.geometry.slots = read_be32(&r);
         out->index.geometry.entries = read_be32(&r);
+        out->index.has_slots = read_u8(&r);
         buffer_add(&out->queues, read_rest(&r));
     }
     return true;
@@ -65,6 +66,7 @@ bool resume_point_write(const char *own_folder, const struct resume_point *point
     write_be64(&w, point->index.file_next_entry);
     write_be32(&w, point->index.geometry.slots);
     write_be32(&w, point->index.geometry.entries);
+    write_u8(&w, point->index.has_slots);
     write_slice(&w, buffer_slice(&point->queues));
 
     AUTO_BUFFER struct buffer bytes = {0};

@@ -51,7 +51,8 @@ static bool try_copy(struct config_file *file, const char *path, config_row_fn *
     if (!file_read_all(path, CONFIG_SIZE_MAX, &file->text, err))
         return err->system_errno == ENOENT;
     *out = parse(file, check_row, NULL, err) ? COPY_GOOD : COPY_DAMAGED;
-    if (*out == COPY_DAMAGED)
+    /* Half a draft is what a crash during a save is meant to leave. */
+    if (*out == COPY_DAMAGED && strcmp(strrchr(path, '.'), ".tmp") != 0)
         log_warn("%s is damaged: %s", path, file->text.size ? err->message : "it is empty");
     return true;
 }

@@ -28,6 +28,7 @@ struct pass {
     struct mender *mender;
     struct patient *patients;
     size_t unfinished;
+    bool is_thorough; /* It does not trust the entries before a hole to say where to look. */
     struct names unsynced;
 };
 
@@ -143,8 +144,10 @@ static bool admit_holed(struct pass *pass, uint64_t *out_from, struct error *err
         struct patient *patient = NEW(struct patient);
         patient->queue = queue;
         HASH_ADD_PTR(pass->patients, queue, patient);
-        if (!holes_find(table, queue, &patient->holes, err))
+        if (!holes_find(pass->mender->log, table, queue, &patient->holes, err))
             return false;
+        if (pass->is_thorough)
+            patient->holes.log_from = patient->holes.log_from_at_worst;
         patient->is_done = patient->holes.to == 0;
         pass->unfinished += !patient->is_done;
         if (!patient->is_done)
@@ -153,18 +156,18 @@ static bool admit_holed(struct pass *pass, uint64_t *out_from, struct error *err
     return true;
 }
 
-/* A queue whose messages may lie before the part that was scanned stays for the next pass. */
-static bool conclude(struct pass *pass, uint64_t scanned_from, struct error *err)
+/* Only a thorough pass gives messages up. Any other leaves the queue for the next. */
+static bool conclude(struct pass *pass, struct error *err)
 {
     struct mender *mender = pass->mender;
     for (struct patient *patient = pass->patients; patient; patient = patient->hh.next) {
         struct holes left;
-        if (!holes_find(mender->table, patient->queue, &left, err))
+        if (!holes_find(mender->log, mender->table, patient->queue, &left, err))
             return false;
-        if (left.to > 0 && MAX(patient->holes.log_from, mender->log->min) < scanned_from)
+        if (left.to > 0 && !pass->is_thorough)
             continue;
         if (left.to > 0 &&
-            !holes_abandon(mender->table, patient->queue, left, &pass->unsynced, err))
+            !holes_abandon(mender->log, mender->table, patient->queue, left, &pass->unsynced, err))
             return false;
         if (!discharge(mender, patient->queue, err))
             return false;
@@ -172,16 +175,18 @@ static bool conclude(struct pass *pass, uint64_t scanned_from, struct error *err
     return paths_sync(&pass->unsynced, err);
 }
 
-static bool mend_holed(struct mender *mender, uint64_t done_before, struct error *err)
+static bool mend_holed(struct mender *mender, bool is_thorough, uint64_t done_before,
+                       struct error *err)
 {
-    __attribute__((cleanup(pass_free))) struct pass pass = {.mender = mender};
+    __attribute__((cleanup(pass_free))) struct pass pass = {.mender = mender,
+                                                            .is_thorough = is_thorough};
     uint64_t from = 0;
     if (!admit_holed(&pass, &from, err))
         return false;
     from = MAX(from, done_before);
     if (pass.unfinished > 0 && (!save_progress(&pass, from, err) || !scan(&pass, from, err)))
         return false;
-    if (!conclude(&pass, from, err))
+    if (!conclude(&pass, err))
         return false;
     log_info("rebuilt %u queues", HASH_COUNT(pass.patients));
     mender->on_mended(mender->context);
@@ -197,7 +202,7 @@ static bool check_all(struct mender *mender, bool was_interrupted, struct error 
         if (worker_is_stopping(&mender->worker))
             return error_set(err, ERROR_CLOSED, "storaged is stopping");
         if (!queue_check(mender->table, queue, mender->log, err) ||
-            (was_interrupted && !holes_find(mender->table, queue, &holes, err)))
+            (was_interrupted && !holes_find(mender->log, mender->table, queue, &holes, err)))
             return false;
         if (holes.to > 0)
             queue_mark_holed(mender->table, queue);
@@ -211,8 +216,8 @@ static bool work(struct mender *mender, struct error *err)
     if (!progress_mark_read(mender->own_folder, PROGRESS_OF_REBUILD, &mark, err) ||
         !check_all(mender, mark.exists, err))
         return false;
-    for (uint64_t done = mark.offset; mender_count_holed(mender->table) > 0; done = 0)
-        if (!mend_holed(mender, done, err))
+    for (bool is_first = true; mender_count_holed(mender->table) > 0; is_first = false)
+        if (!mend_holed(mender, !is_first, is_first ? mark.offset : 0, err))
             return false;
     return progress_mark_remove(mender->own_folder, PROGRESS_OF_REBUILD, err);
 }

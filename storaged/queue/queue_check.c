@@ -46,8 +46,6 @@ bool queue_find_first(struct queue_table *table, struct queue *queue, const stru
     WITH_LOCK(&table->mutex);
     if (*out_whole)
         queue->first = span.first;
-    if (queue_entry_is_message(entry))
-        queue->first_log_offset = entry.log_offset;
     return true;
 }
 

@@ -29,10 +29,10 @@ static bool cut_log(struct store *store, const struct plan *plan, struct error *
     if (bytes_cut > 0)
         log_warn("cut the log at %s, dropping %" PRIu64 " unflushed bytes: %s", place, bytes_cut,
                  record_flaw_text(plan->end_flaw));
-    if (plan->queues_end > plan->end)
+    if (plan->evidence.queues_end > plan->end)
         log_warn("dropping the queue entries between the log's end, %" PRIu64
                  ", and offset %" PRIu64,
-                 plan->end, plan->queues_end);
+                 plan->end, plan->evidence.queues_end);
     store->log.written = plan->end;
     store->log.durable = MIN(plan->flushed_end, plan->end);
     return true;
@@ -73,13 +73,14 @@ bool apply_to_log(struct store *store, const struct plan *plan, struct error *er
 
 bool apply_to_index(struct store *store, const struct plan *plan, struct error *err)
 {
-    struct index_review review = {.log = &store->log,
-                                  .distrusts_recent = plan->path == RECOVERY_ABNORMAL,
-                                  .synced_until_ms = store->checkpoint.index_ms,
-                                  .position = store->resume.index,
-                                  .position_is_known = plan->path == RECOVERY_RESUME,
-                                  .rolls_back = plan->path == RECOVERY_RESUME &&
-                                                store->lock.last_was_unclean};
+    struct index_review review = {
+        .log = &store->log,
+        .distrusts_recent = plan->path == RECOVERY_ABNORMAL,
+        .synced_until_ms = store->checkpoint.index_ms,
+        .position = store->resume.index,
+        .position_is_known = plan->path == RECOVERY_RESUME,
+        .rolls_back = plan->path == RECOVERY_RESUME &&
+                      (store->lock.last_was_unclean || !store->resume.index.has_slots)};
     struct index_geometry configured = {(uint32_t)store->settings->max_hash_slot_num,
                                         (uint32_t)store->settings->max_index_num};
     if (review.position.file_name == 0)

@@ -108,10 +108,12 @@ static bool plan_from_rocketmq_files(struct store *store, struct plan *plan, str
     plan->path = store->lock.last_was_unclean ? RECOVERY_ABNORMAL : RECOVERY_NORMAL;
     if (!features_check(store, err) || !survey_queues(store, &survey, err))
         return false;
-    plan->queues_end = survey.queues_end;
+    plan->evidence = (struct evidence){.stop_was_clean = !store->lock.last_was_unclean,
+                                       .checkpoint_ms = store->checkpoint.log_ms,
+                                       .queues_end = survey.queues_end};
     if (store->log.files.count == 0) {
         plan->path = RECOVERY_NEW;
-        if (plan->queues_end > 0 || plan->mark > 0)
+        if (survey.queues_end > 0 || plan->mark > 0)
             return refuse_missing_log(store, err);
     }
     if (!find_recent_files(store, plan, err) || !choose_starts(store, &survey, plan, err))

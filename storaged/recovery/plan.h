@@ -1,6 +1,7 @@
 /* plan: what recovery has found and means to do. Making it changes nothing in the store. */
 #pragma once
 
+#include "storaged/recovery/verdict.h"
 #include "storaged/store.h"
 
 enum recovery_path {
@@ -25,14 +26,13 @@ struct plan {
     /* What vouches for the log: Gantry's durable mark, or else RocketMQ's files. */
     bool has_mark;
     uint64_t mark;
-    uint64_t queues_end; /* The highest log offset that a queue entry reaches. */
+    struct evidence evidence;
 
     /* The scan's findings. */
     uint64_t end;
     uint64_t flushed_end; /* Up to here the log needs no second write. */
     enum record_flaw end_flaw;
     uint64_t records;
-    int64_t newest_ms;
     VECTOR(struct damage) damages;
 };
 

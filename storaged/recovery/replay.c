@@ -12,6 +12,7 @@
 #include "storaged/queue/queue_files.h"
 
 enum {
+    UNEXPLAINED_GAP_MAX = 4096,
     FILINGS_PER_REPLAY = 16,
     FILING_DISTANCE_MAX = 256 * MIB,
     FILING_DISTANCE_PER_QUEUE = 64 * KIB, /* A filing costs a write and a sync for each queue. */
@@ -88,25 +89,78 @@ static bool jump(struct replay *replay, struct queue *queue, uint64_t at, struct
     return true;
 }
 
+static void fill_up_to(struct replay *replay, struct queue *queue, uint64_t length)
+{
+    while (queue_length(queue) < length)
+        queue_push(&replay->store->queues, queue, QUEUE_FILLER);
+}
+
+/* Whether the records of the gap could lie in the log, with a damaged topic or queue id. */
+static bool gap_is_possible(const struct replay *replay, const struct queue *queue,
+                            const struct record *record)
+{
+    uint64_t since =
+        queue->tail.count > 0 ? VECTOR_LAST(&queue->tail).log_offset : replay->store->log.min;
+    return record->stamp.queue_offset > queue_length(queue) &&
+           record->stamp.queue_offset - queue_length(queue) <=
+               MIN((record->stamp.commitlog_offset - since) / RECORD_FIXED_SIZE,
+                   UNEXPLAINED_GAP_MAX);
+}
+
+/* A record that belongs in the last gap shows that there was none: the offset of the record after
+ * the gap was damaged. That one moves back. */
+static bool close_false_gap(struct replay *replay, struct queue *queue, uint64_t at)
+{
+    if (at <= queue->tail_start || at >= queue_length(queue))
+        return false;
+    size_t place = at - 1 - queue->tail_start;
+    for (size_t i = place; i + 1 < queue->tail.count; i++)
+        if (queue_entry_is_message(queue->tail.items[i]))
+            return false;
+    queue->tail.items[place] = VECTOR_LAST(&queue->tail);
+    replay->store->queues.tail_entries -= queue->tail.count - (place + 1);
+    queue->tail.count = place + 1;
+    return true;
+}
+
 /* Makes the queue's length the record's offset, if there is reason to believe that offset. */
 static bool align(struct replay *replay, struct queue *queue, const struct record *record,
                   struct error *err)
 {
     uint64_t at = record->stamp.queue_offset;
     if (at > queue_length(queue) && at - queue_length(queue) <= replay->lost_records_max) {
-        while (queue_length(queue) < at)
-            queue_push(&replay->store->queues, queue, QUEUE_FILLER);
+        fill_up_to(replay, queue, at);
         return true;
     }
+    if (close_false_gap(replay, queue, at))
+        return true;
     bool jumps = false;
     if (replay->writes_files && !may_jump(replay, queue, record, &jumps, err))
         return false;
-    if (!jumps && log_limit_allows(&replay->log_limit))
+    if (jumps)
+        return jump(replay, queue, at, err);
+    if (log_limit_allows(&replay->log_limit))
         log_warn("the record at offset %" PRIu64 " claims place %" PRIu64
-                 " in %s/%u; giving it %" PRIu64,
+                 " in %s/%u, where %" PRIu64 " is next",
                  record->stamp.commitlog_offset, at, queue->key.topic, queue->key.id,
                  queue_length(queue));
-    return !jumps || jump(replay, queue, at, err);
+    if (gap_is_possible(replay, queue, record))
+        fill_up_to(replay, queue, at);
+    return true;
+}
+
+/* A due time was worked out from the delay levels of its day, which may have changed since. */
+static bool keep_due_time(struct replay *replay, const struct queue *queue,
+                          struct queue_entry *entry, struct error *err)
+{
+    AUTO_QUEUE_FILES struct queue_files files = queue_files_of(&replay->store->queues, queue);
+    struct queue_entry present;
+    if (!queue_files_read(&files, queue_length(queue), 1, &present, err))
+        return false;
+    if (present.log_offset == entry->log_offset && present.size == entry->size &&
+        present.tag_code > INT32_MAX)
+        entry->tag_code = present.tag_code;
+    return true;
 }
 
 /* RocketMQ deletes a topic's queues and entry, and leaves its records in the log. */
@@ -138,7 +192,11 @@ static bool dispatch(struct replay *replay, const struct record *record, struct 
     }
     if (record->stamp.queue_offset != queue_length(queue) && !align(replay, queue, record, err))
         return false;
-    queue_push(queues, queue, queue_entry_of(record, replay->store->settings));
+    struct queue_entry entry = queue_entry_of(record, replay->store->settings);
+    if (replay->writes_files && slice_equals(record->topic, SLICE(SCHEDULE_TOPIC)) &&
+        !keep_due_time(replay, queue, &entry, err))
+        return false;
+    queue_push(queues, queue, entry);
     return true;
 }
 

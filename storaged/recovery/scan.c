@@ -7,41 +7,6 @@
 #include "storaged/log/scanner.h"
 #include "storaged/recovery/features.h"
 
-enum verdict {
-    VERDICT_TORN,
-    VERDICT_FLUSHED,
-    VERDICT_FLUSHED_LAST, /* Flushed, but nothing sound comes after it. */
-};
-
-static bool checkpoint_covers(const struct store *store, const struct plan *plan, int64_t time_ms)
-{
-    /* After a step back of the clock, an earlier time proves nothing. */
-    return time_ms >= plan->newest_ms && time_ms < store->checkpoint.log_ms;
-}
-
-static bool judge_by_rocketmq_files(struct store *store, const struct plan *plan,
-                                    const struct scan_item *bad, enum verdict *out,
-                                    struct error *err)
-{
-    /* Records that no queue reaches are left-overs of an earlier cut. */
-    uint64_t limit = MIN(plan->queues_end, commit_log_files_end(&store->log));
-    *out = VERDICT_TORN;
-    if (bad->offset >= limit)
-        return true;
-    AUTO_SCANNER struct scanner scanner =
-        scanner_over(&store->log, bad->offset, limit, SCAN_EVERYTHING);
-    struct scan_item next;
-    if (!scanner_next_record(&scanner, &next, err))
-        return false;
-    bool has_next = next.kind == SCAN_RECORD;
-    if (plan->path == RECOVERY_NORMAL ||
-        (has_next && checkpoint_covers(store, plan, next.record.stamp.store_time_ms)) ||
-        (scan_item_is_parsed(bad) &&
-         checkpoint_covers(store, plan, bad->record.stamp.store_time_ms)))
-        *out = has_next ? VERDICT_FLUSHED : VERDICT_FLUSHED_LAST;
-    return true;
-}
-
 static bool refuse_version_2(struct commit_log *log, uint64_t offset, struct error *err)
 {
     AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
@@ -71,10 +36,10 @@ static bool pass_flaw(struct store *store, struct plan *plan, struct scanner *sc
 {
     enum verdict verdict = bad->offset < plan->mark ? VERDICT_FLUSHED : VERDICT_TORN;
     if (!plan->has_mark && (!refuse_version_2(&store->log, bad->offset, err) ||
-                            !judge_by_rocketmq_files(store, plan, bad, &verdict, err)))
+                            !verdict_on(&store->log, &plan->evidence, bad, &verdict, err)))
         return false;
     bool skipped = false;
-    uint64_t boundary = plan->has_mark ? plan->mark : plan->queues_end;
+    uint64_t boundary = plan->has_mark ? plan->mark : plan->evidence.queues_end;
     if (verdict != VERDICT_TORN && !scanner_skip_flaw(scanner, boundary, &skipped, err))
         return false;
     *out_ends = !skipped;
@@ -88,12 +53,13 @@ static bool pass_flaw(struct store *store, struct plan *plan, struct scanner *sc
 
 static bool check_nothing_missing(struct store *store, const struct plan *plan, struct error *err)
 {
-    uint64_t files_end = commit_log_files_end(&store->log);
-    bool was_flushed = plan->path == RECOVERY_NORMAL || store->checkpoint.log_ms > plan->newest_ms;
-    bool lacks_files = plan->has_mark
-                           ? plan->end < plan->mark
-                           : plan->queues_end > files_end && plan->end == files_end && was_flushed;
-    return !lacks_files || refuse_damage(&store->log, plan->end, "the file is missing", err);
+    const struct evidence *evidence = &plan->evidence;
+    bool was_flushed = evidence->stop_was_clean || evidence->checkpoint_ms > evidence->newest_ms;
+    bool lacks_files = plan->has_mark ? plan->end < plan->mark
+                                      : was_flushed && evidence->queues_end > plan->end &&
+                                            commit_log_is_short_at(&store->log, plan->end);
+    return !lacks_files ||
+           refuse_damage(&store->log, plan->end, "the file is missing or short", err);
 }
 
 bool scan_log(struct store *store, struct plan *plan, struct error *err)
@@ -102,7 +68,7 @@ bool scan_log(struct store *store, struct plan *plan, struct error *err)
     AUTO_SCANNER struct scanner scanner =
         scanner_over(log, plan->check_from, commit_log_files_end(log), SCAN_EVERYTHING);
     uint64_t known_flushed =
-        plan->has_mark || plan->path != RECOVERY_NORMAL ? plan->mark : plan->queues_end;
+        plan->has_mark || plan->path != RECOVERY_NORMAL ? plan->mark : plan->evidence.queues_end;
     struct progress progress = progress_begin("checking the log", plan->check_from, scanner.limit);
     plan->flushed_end = plan->check_from;
 
@@ -122,9 +88,9 @@ bool scan_log(struct store *store, struct plan *plan, struct error *err)
             continue;
         int64_t time_ms = item.record.stamp.store_time_ms;
         if (item.offset < known_flushed ||
-            (!plan->has_mark && checkpoint_covers(store, plan, time_ms)))
+            (!plan->has_mark && evidence_covers(&plan->evidence, time_ms)))
             plan->flushed_end = scanner.position;
-        plan->newest_ms = MAX(plan->newest_ms, time_ms);
+        evidence_add(&plan->evidence, &item.record);
         plan->records++;
     }
     if (plan->has_mark)

@@ -97,7 +97,9 @@ static bool survey_queue(struct store *store, struct queue *queue, struct survey
             account(&store->log, survey, entries[i]);
             if (queue->first == UINT64_MAX && entries[i].log_offset >= store->log.min) {
                 queue->first = at;
-                queue->first_log_offset = entries[i].log_offset;
+                queue->first_log_offset = entries[i].log_offset < commit_log_files_end(&store->log)
+                                              ? entries[i].log_offset
+                                              : 0;
             }
         }
         /* The rest of a file is blank. If it is not, the log will show what was missed. */

@@ -1,6 +1,7 @@
 #include "storaged/serve/lookup.h"
 
 #include "common/thread/thread.h"
+#include "storaged/queue/holes.h"
 #include "storaged/queue/queue_check.h"
 
 enum {
@@ -72,18 +73,11 @@ static enum lookup_result read_entries(struct lookup *lookup, uint64_t from, siz
     struct error err;
     if (!queue_files_read(&files, from, *count, out, &err))
         return fail(lookup, &err);
+    holes_expose(&lookup->store->log, &(struct queue_entry){0}, out, *count);
     for (size_t i = 0; i < *count; i++)
         if (out[i].size == 0)
             return LOOKUP_NEEDS_MENDING;
     return LOOKUP_DONE;
-}
-
-static bool is_readable(const struct lookup *lookup, struct queue_entry entry)
-{
-    const struct commit_log *log = &lookup->store->log;
-    return queue_entry_is_message(entry) && entry.log_offset >= log->min &&
-           entry.log_offset + entry.size <= log->written &&
-           entry.log_offset % log->file_size + entry.size <= log->file_size;
 }
 
 static bool matches_tags(struct slice hashes, int64_t tag_code)
@@ -135,7 +129,7 @@ static enum lookup_result gather(struct lookup *lookup)
         if (result != LOOKUP_DONE || has_failed(lookup))
             return result;
         for (size_t i = 0; i < count; i++, reply->value++) {
-            if (!is_readable(lookup, entries[i]))
+            if (!queue_entry_is_message(entries[i]))
                 continue;
             if (is_full(lookup, batch, entries[i]))
                 return LOOKUP_DONE;
@@ -193,7 +187,7 @@ static enum lookup_result time_at(struct lookup *lookup, int64_t offset, int64_t
         enum lookup_result result = read_entries(lookup, (uint64_t)offset, &(size_t){1}, &entry);
         if (result != LOOKUP_DONE || has_failed(lookup))
             return result;
-        if (is_readable(lookup, entry) &&
+        if (queue_entry_is_message(entry) &&
             !commit_log_read_head(&lookup->store->log, &file, entry.log_offset, &head, &err))
             return fail(lookup, &err);
         if (head.size > 0)

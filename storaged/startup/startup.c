@@ -92,6 +92,13 @@ static bool read_checkpoint(struct startup *startup, struct error *err)
     return checkpoint_read(startup->store->root, &startup->store->checkpoint, err);
 }
 
+static bool list_index(struct startup *startup, struct error *err)
+{
+    AUTO_FREE char *folder = text_format("%s/index", startup->store->root);
+    AUTO_INDEX_FILES struct index_files files = {0};
+    return index_files_load(folder, &files, err);
+}
+
 static bool load_queues(struct startup *startup, struct error *err)
 {
     struct store *store = startup->store;
@@ -157,6 +164,7 @@ static const struct {
     {"delay offsets", load_delay_offsets},
     {"commit log", open_commit_log},
     {"checkpoint", read_checkpoint},
+    {"index files", list_index},
     {"consume queues", load_queues},
     {"scan", check_log},
     /* These write. */

@@ -137,3 +137,41 @@ Test(queues, by_the_thousand_need_few_descriptors_and_are_not_opened_at_start)
                 cr_assert_fail("a queue near %d does not serve its two messages", id);
     }
 }
+
+Test(queues, with_an_entry_that_points_elsewhere_are_rebuilt)
+{
+    const char *flip = "printf '\\%s' | dd of=consumequeue/Late/0/00000000000000000400 bs=1 "
+                       "seek=%d conv=notrunc%s";
+    survive(scratch_path(flip, "100", 102, ""));
+    survive(scratch_path(flip, "001", 385, " && rm consumequeue/Late/0/00000000000000000800"));
+}
+
+Test(queues, keep_their_offsets_when_a_records_topic_or_place_is_damaged)
+{
+    for (int is_topic = 0; is_topic < 2; is_topic++) {
+        struct rig *rig = rig_with_history(ROCKETMQ_STOPPED);
+        log_overwrite(rig, place_of(rig, "Late", 6).offset + (is_topic ? 189 : 27),
+                      is_topic ? SLICE("l") : SLICE("\7"));
+        rig_do(rig, "rm -r store/consumequeue");
+        rig_start(rig);
+        const struct records *records =
+            records_in(pull(&rig->client, (struct wanted){.topic = "Late", .offset = 50}));
+        cr_assert_eq(records->all[0].stamp.queue_offset, 50);
+        send_numbered(&rig->client, "Late", 0, LATE_COUNT, LATE_COUNT + 1);
+    }
+}
+
+Test(index, is_whole_even_if_abort_was_removed_after_a_kill)
+{
+    for (int is_disowned = 0; is_disowned < 2; is_disowned++) {
+        struct rig *rig = rig_started(SMALL_FILES EAGER_KEEPER);
+        send_numbered(&rig->client, "T", 0, 0, 50);
+        AWAIT(rig_shell(rig, "gantry store inspect store | grep ' 50 keys'").status == 0);
+        send_numbered(&rig->client, "T", 0, 50, 51);
+        rig_await_filed(rig);
+        rig_crash(rig);
+        rig_do(rig, "rm store/abort %s", is_disowned ? "store/lock" : "");
+        rig_start(rig);
+        cr_assert_eq(count_by_key(&rig->client, "T", "T-7"), 1);
+    }
+}

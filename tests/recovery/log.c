@@ -164,6 +164,10 @@ Test(files, that_are_missing_or_short_refuse_the_start)
     } cases[] = {
         {"rm store/commitlog/00000000000000032768", "00000000000000032768 is missing"},
         {"truncate -s 100 store/commitlog/00000000000000032768", "has 100 bytes, not 16384"},
+        {"truncate -s -4 store/commitlog/00000000000000032768", "has 16380 bytes"},
+        {"truncate -s +1 store/commitlog/00000000000000032768", "has 16385 bytes"},
+        {"rm -f store/commitlog/00000000000000131072 && : >store/commitlog/00000000000000114688",
+         "cannot be followed"},
         {"mv store/commitlog unmounted", "holds no log files"},
         {"rm store/commitlog/000000000000001* store/commitlog/00000000000000098304",
          "the file is missing"}};
@@ -242,7 +246,7 @@ Test(start, can_be_killed_after_each_step_and_a_client_meanwhile_gets_no_wrong_a
 {
     struct rig *rig = rig_with_history(ROCKETMQ_KILLED);
     rig_do(rig, "rm -r store/consumequeue/Late && cp -a store pristine");
-    for (int step = 10; step <= 16; step++) {
+    for (int step = 11; step <= 17; step++) {
         rig_do(rig, "rm -r store && cp -a pristine store");
         setenv("GANTRY_CRASH_AT", scratch_path("storaged.starting:%d", step), 1);
         MUST(launch_start(&rig->launch, NULL, err));
@@ -252,4 +256,25 @@ Test(start, can_be_killed_after_each_step_and_a_client_meanwhile_gets_no_wrong_a
         cr_assert_eq(rig_restarts(rig, "storaged"), 1);
         assert_history_is_served(rig);
     }
+}
+
+Test(damage, costs_only_its_record_even_when_the_queues_are_gone_too)
+{
+    for (int repairs = 0; repairs < 2; repairs++) {
+        struct rig *rig = rig_with_history(ROCKETMQ_STOPPED);
+        log_overwrite(rig, place_of(rig, "Late", 440).offset + 100, SLICE("\x7F"));
+        rig_do(rig, "rm -r store/consumequeue store/checkpoint");
+        if (repairs)
+            rig_do(rig, "gantry store repair -c broker.conf --apply");
+        rig_start(rig);
+        ASSERT_CONTAINS(bodies_of(&rig->client, "Late", 0), "Late-439 Late-441 ");
+        cr_assert_eq(max_offset(&rig->client, "Late", 0), LATE_COUNT);
+    }
+}
+
+Test(start, that_a_stray_folder_refuses_changes_nothing)
+{
+    struct rig *rig = rig_with_history(ROCKETMQ_STOPPED);
+    rig_do(rig, "mkdir store/index/20240401");
+    ASSERT_CONTAINS(rig_refused(rig), "index/20240401 is not a plain file");
 }

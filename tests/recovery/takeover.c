@@ -180,3 +180,11 @@ Test(takeover, rebuilds_rocketmqs_queues_byte_for_byte)
     rig_stop(rig);
     rig_do(rig, "diff -r store/consumequeue original/consumequeue");
 }
+
+Test(repair, keeps_due_times_without_knowing_the_delay_levels)
+{
+    struct slice expected;
+    struct rig *rig = rig_with_reference("clean", &expected);
+    rig_do(rig, "rm -r store/consumequeue/Orders && gantry store repair store --apply");
+    rig_do(rig, "diff -r store/consumequeue original/consumequeue");
+}

@@ -26,6 +26,7 @@ Test(verify, finds_each_kind_of_damage_and_repair_mends_it_only_when_told_to)
         {"consumequeue/Late/0/00000000000000000400", "19",
          "queue Late/0: entry 20 is missing or wrong"},
         {"consumequeue/Late/0/00000000000000000400", "27", "queue Late/0: entry 21"},
+        {"consumequeue/Late/0/00000000000000000400", "22", "queue Late/0: entry 21"},
         {"index/$(ls store/index | head -1)", "43", "index: the slots of"},
         {"index/$(ls store/index | head -1)", "303", "index: entry 3 of"},
     };
@@ -41,6 +42,7 @@ Test(verify, finds_each_kind_of_damage_and_repair_mends_it_only_when_told_to)
 
         struct outcome plan = rig_shell(rig, "gantry store repair -c broker.conf");
         cr_assert(plan.status == 1 && strstr(plan.output, "--apply"));
+        cr_assert(i == 0 || !strstr(plan.output, "Give up"), "%s", plan.output);
         rig_do(rig, "diff -r before store");
         rig_do(rig, "gantry store repair -c broker.conf --apply");
         rig_verify_store(rig);
