@@ -7,6 +7,7 @@
 enum {
     DISK_HELPERS = 4,
     LINK_HELPERS = 8,
+    STATUS_HELPERS = 2,
 };
 
 /* A record can only hold an IP address. Routes carry the name as it is. */
@@ -66,6 +67,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
                                         .context = broker};
     helpers_start(&broker->disk_helpers, "cold-read", DISK_HELPERS);
     helpers_start(&broker->link_helpers, "link-call", LINK_HELPERS);
+    helpers_start(&broker->status_helpers, "status", STATUS_HELPERS);
     helpers_start(&broker->save_helper, "save", 1);
     for (size_t i = 0; i < broker->lanes.count; i++)
         if (!reactor_start(broker, &broker->lanes.lanes[i], &broker->reactors[i], err))
@@ -87,6 +89,7 @@ void broker_stop(struct broker *broker)
     store_link_stop(&broker->store);
     helpers_stop(&broker->disk_helpers);
     helpers_stop(&broker->link_helpers);
+    helpers_stop(&broker->status_helpers);
     helpers_stop(&broker->save_helper);
     for (size_t i = 0; i < broker->lanes.count; i++)
         reactor_free(broker->reactors[i]);

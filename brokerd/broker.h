@@ -23,9 +23,10 @@ struct broker {
     struct catalog catalog;
     struct consumers consumers;
     struct registrar registrar;
-    struct helpers disk_helpers; /* Read cold parts of the log. */
-    struct helpers link_helpers; /* Wait for storaged. */
-    struct helpers save_helper;  /* Saves subscriptions. It is one thread, so they stay in order. */
+    struct helpers disk_helpers;   /* Read cold parts of the log. */
+    struct helpers link_helpers;   /* Wait for storaged. */
+    struct helpers status_helpers; /* Their own, so that they answer during an outage. */
+    struct helpers save_helper; /* Saves subscriptions. It is one thread, so they stay in order. */
 
     struct reactor *reactors[LANES_MAX]; /* One for each lane. */
     _Atomic int64_t connection_count;

@@ -144,10 +144,12 @@ static void finish(struct task *task)
 
 void handle_status(struct request *request)
 {
+    if (!request_may_go_away(request))
+        return;
     struct status *status = NEW(struct status);
     status->task = (struct task){.work = gather, .finish = finish, .reactor = request->reactor};
     status->caller = caller_hold(request->caller);
     connection_charge(request->caller.connection, STATUS_COST);
     request->reactor->asks.away++;
-    helpers_run(&request->broker->link_helpers, &status->task);
+    helpers_run(&request->broker->status_helpers, &status->task);
 }

@@ -63,6 +63,8 @@ static enum presence create(struct request *request, Pb__Table table, struct sli
 {
     if (request->caller.connection->task_failure)
         return NOT_CREATED;
+    if (!request_may_go_away(request))
+        return BEING_CREATED;
     start(request, table, name, json, true);
     request->parking = PARKED_FOR_TASK;
     return BEING_CREATED;
@@ -103,5 +105,6 @@ const char *request_creation_failure(const struct request *request)
 void request_update_entry(struct request *request, Pb__Table table, struct slice name,
                           struct slice json)
 {
-    start(request, table, name, json, false);
+    if (request_may_go_away(request))
+        start(request, table, name, json, false);
 }

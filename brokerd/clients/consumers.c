@@ -251,3 +251,15 @@ void consumers_find_subscription(struct consumers *consumers, struct slice name,
         buffer_add(view->hashes, buffer_slice(&found->hashes));
     }
 }
+
+size_t consumers_bytes_of(struct consumers *consumers, const struct reactor *reactor,
+                          uint64_t connection_id)
+{
+    size_t bytes = 0;
+    WITH_LOCK(&consumers->mutex);
+    for (const struct online_group *group = consumers->groups; group; group = group->hh.next) {
+        const struct member *member = find_member(group, reactor, connection_id);
+        bytes += member ? member->bytes : 0;
+    }
+    return bytes;
+}

@@ -28,6 +28,7 @@ struct member {
     uint8_t encoding;
     char *client_id;
     int64_t heard_ms;
+    size_t bytes; /* Of what it last said about the group. */
 };
 
 void consumers_restore(struct consumers *consumers, const Pb__Catalog *saved);
@@ -44,6 +45,10 @@ void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
                           uint64_t connection_id);
 /* Drops the members that have been silent for channelExpiredTimeout. */
 void consumers_expire(struct consumers *consumers);
+
+/* The `bytes` of that connection in all its groups. */
+size_t consumers_bytes_of(struct consumers *consumers, const struct reactor *reactor,
+                          uint64_t connection_id);
 
 /* Writes the client ids as items of an array, and returns how many there are. */
 size_t consumers_write_ids(struct consumers *consumers, struct slice name, struct json_writer *w);

@@ -41,7 +41,7 @@ static bool create_for_group(struct request *request, struct slice name, struct 
 }
 
 /* Without a member it only checks and creates. */
-static bool visit_groups(struct request *request, const struct member *member)
+static bool visit_groups(struct request *request, struct member *member)
 {
     struct json_reader r = json_find(request->frame->body, "consumerDataSet");
     json_enter_array(&r);
@@ -59,32 +59,54 @@ static bool visit_groups(struct request *request, const struct member *member)
         if (!member)
             continue;
         struct subscriptions subscriptions = subscriptions_parse(data);
+        member->bytes = data.size;
         consumers_join(&request->broker->consumers, name, member, &subscriptions,
                        group.notifies_members);
-        request->caller.connection->has_joined_groups = true;
     }
     return true;
 }
 
+/* Subscriptions count towards the connection's memory. */
+static void recount(struct request *request)
+{
+    struct connection *connection = request->caller.connection;
+    connection_refund(connection, connection->subscription_bytes);
+    connection->subscription_bytes =
+        consumers_bytes_of(&request->broker->consumers, request->reactor, connection->id);
+    connection_charge(connection, connection->subscription_bytes);
+}
+
+static bool check_room(struct request *request)
+{
+    size_t room = (size_t)request->settings->connection_memory_limit / 2;
+    return request->caller.connection->subscription_bytes + request->frame->body.size <= room ||
+           request_refuse(
+               request, RESPONSE_SYSTEM_ERROR,
+               "this connection's subscriptions would take over half of connectionMemoryLimit");
+}
+
 void handle_heartbeat(struct request *request)
 {
-    if (!check_json_body(request))
+    if (!check_json_body(request) || !check_room(request))
         return;
     AUTO_FREE char *client_id =
         json_string_copy(json_find_string(request->frame->body, "clientID"));
-    struct member member = {request->reactor, request->caller.connection->id,
-                            request->caller.encoding, client_id, request->reactor->now_ms};
+    struct member member = {request->reactor,         request->caller.connection->id,
+                            request->caller.encoding, client_id,
+                            request->reactor->now_ms, 0};
     if (!client_id[0] || strlen(client_id) > CLIENT_ID_MAX)
         respond_error(request->caller, RESPONSE_SYSTEM_ERROR,
                       "a heartbeat needs a clientID of 1 to %d bytes", CLIENT_ID_MAX);
     else if (visit_groups(request, NULL) && visit_groups(request, &member))
         respond_ok(request->caller);
+    recount(request);
 }
 
 void handle_unregister_client(struct request *request)
 {
     consumers_leave(&request->broker->consumers, frame_text(request->frame, "consumerGroup"),
                     request->reactor, request->caller.connection->id);
+    recount(request);
     respond_ok(request->caller);
 }
 

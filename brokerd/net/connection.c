@@ -6,12 +6,14 @@
 
 #include "brokerd/net/reactor.h"
 #include "brokerd/request/dispatch.h"
+#include "common/clock/clock.h"
 #include "common/file/fd.h"
 #include "common/log/log.h"
 
 enum {
     READ_SIZE = 128 * KIB,
     CONGESTED_AT = 4 * MIB,
+    TURN_MS = 50,
     KEPT_OUTPUT_MAX = 16 * KIB,
 };
 
@@ -47,7 +49,7 @@ static void settle(struct connection *connection)
     bool is_open = connection->fd >= 0;
     set_watched(&connection->readable, &connection->is_reading,
                 is_open &&
-                    (reactor->is_stopping || (!connection->parking && !is_over_limit(connection))));
+                    (reactor->is_closing || (!connection->parking && !is_over_limit(connection))));
     set_watched(&connection->writable, &connection->is_writing,
                 is_open && unsent(connection) > 0 && !connection->needs_flush);
     size_t held = is_open ? connection->in.size + connection->out.size + connection->charged : 0;
@@ -71,7 +73,10 @@ static size_t handle_frames(struct connection *connection, struct slice input)
             connection_close(connection, err.message);
             break;
         }
-        connection->parking = dispatch_frame(connection, &reactor->frame);
+        /* Costly requests must not keep the thread from everyone else. */
+        bool has_had_its_turn = done > 0 && clock_monotonic_ms() - reactor->now_ms > TURN_MS;
+        connection->parking =
+            has_had_its_turn ? PARKED_FOR_STORE : dispatch_frame(connection, &reactor->frame);
         if (connection->parking == PARKED_FOR_STORE)
             reactor_park(reactor, connection);
         if (connection->parking)
@@ -83,35 +88,50 @@ static size_t handle_frames(struct connection *connection, struct slice input)
     return done;
 }
 
-static void handle_kept_input(struct connection *connection)
+/* A buffer that held a large frame must not stay large for the few bytes after it. */
+static void keep_rest(struct connection *connection, struct slice rest)
 {
-    buffer_drop_front(&connection->in, handle_frames(connection, buffer_slice(&connection->in)));
-    if (connection->in.size == 0)
-        buffer_free(&connection->in);
+    struct buffer kept = {0};
+    if (rest.size > 0)
+        buffer_add(&kept, rest);
+    buffer_free(&connection->in);
+    connection->in = kept;
 }
 
-/* Whole frames are handled straight from the reactor's buffer, and only the rest is kept. */
+static void handle_kept_input(struct connection *connection)
+{
+    size_t done = handle_frames(connection, buffer_slice(&connection->in));
+    if (done > 0)
+        keep_rest(connection, slice_from(buffer_slice(&connection->in), done));
+}
+
+/* Frames are handled in the reactor's buffer, and only the rest is kept. A large one is gathered
+ * in the connection's. */
 static void read_input(struct connection *connection)
 {
     struct reactor *reactor = connection->reactor;
-    bool continues = connection->in.size > 0 && !reactor->is_stopping;
-    uint8_t *space = buffer_reserve(continues ? &connection->in : &reactor->input, READ_SIZE);
-    ssize_t got = recv(connection->fd, space, READ_SIZE, 0);
-    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-        connection_close(connection, NULL);
-    if (got <= 0 || reactor->is_stopping)
+    bool is_large = connection->in.size > READ_SIZE / 2;
+    struct buffer *input = is_large ? &connection->in : &reactor->input;
+    reactor->input.size = 0;
+    if (!is_large)
+        buffer_add(input, buffer_slice(&connection->in));
+    ssize_t got = recv(connection->fd, buffer_reserve(input, READ_SIZE), READ_SIZE, 0);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
-    connection->active_ms = reactor->now_ms;
-    struct slice input = slice_of(space, (size_t)got);
-    if (continues) {
-        connection->in.size += input.size;
-        handle_kept_input(connection);
+    if (got <= 0 || reactor->is_closing) {
+        connection->owes_answer = got > 0;
+        connection_close(connection, NULL);
         return;
     }
-    connection->moved_ms = unsent(connection) > 0 ? connection->moved_ms : reactor->now_ms;
-    input = slice_from(input, handle_frames(connection, input));
-    if (input.size > 0)
-        buffer_add(&connection->in, input);
+    connection->active_ms = reactor->now_ms;
+    if (input->size == 0 && unsent(connection) == 0)
+        connection->moved_ms = reactor->now_ms;
+    input->size += (size_t)got;
+    if (is_large)
+        handle_kept_input(connection);
+    else
+        keep_rest(connection,
+                  slice_from(buffer_slice(input), handle_frames(connection, buffer_slice(input))));
 }
 
 static void on_socket_event(evutil_socket_t fd, short events, void *argument)
@@ -133,7 +153,7 @@ static void on_socket_event(evutil_socket_t fd, short events, void *argument)
 void connection_retry(struct connection *connection)
 {
     connection->parking = PARKED_NOT;
-    if (!connection->reactor->is_stopping)
+    if (!connection->reactor->is_closing)
         handle_kept_input(connection);
     settle(connection);
 }
@@ -192,7 +212,8 @@ void connection_refund(struct connection *connection, size_t bytes)
 
 /* On while a connection is open, so that our death resets it. The 4.9 client's NettyRemotingClient
  * fails its requests at once on a reset, but lets them time out after a plain close: 30 s for a
- * held pull. Off for our own close, which must deliver the responses already written. */
+ * held pull. Off for our own close, which must deliver the responses already written, unless a
+ * request came too late for an answer. */
 static void set_reset_on_close(int fd, bool resets)
 {
     struct linger linger = {.l_onoff = resets};
@@ -229,14 +250,14 @@ void connection_close(struct connection *connection, const char *reason)
     if (reason && log_limit_allows(&limit))
         log_warn("closing the connection from %s: %s", HOST_TEXT(&connection->peer), reason);
     AUTO_CLOSE int fd = take_fd(&connection->fd);
-    set_reset_on_close(fd, false);
+    set_reset_on_close(fd, connection->owes_answer && unsent(connection) == 0);
     settle(connection);
     /* The frames before a bad one still get the answers that are ready. */
     if (unsent(connection) > 0)
         send(fd, connection->out.data + connection->sent, unsent(connection), MSG_NOSIGNAL);
     HASH_DEL(reactor->connections, connection);
     reactor->broker->connection_count--;
-    if (connection->has_joined_groups)
+    if (connection->subscription_bytes > 0)
         consumers_disconnect(&reactor->broker->consumers, reactor, connection->id);
     /* Its requests and buffers may be in use further up the stack. */
     VECTOR_PUSH(&reactor->closed, connection);

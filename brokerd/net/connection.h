@@ -23,7 +23,7 @@ enum port {
 
 enum parking {
     PARKED_NOT,
-    PARKED_FOR_STORE, /* For room in the append ring, or for the first storaged. */
+    PARKED_FOR_STORE, /* Until storaged makes progress, or the next tick. */
     PARKED_FOR_TASK,  /* Whoever finishes the task retries it. */
 };
 
@@ -48,7 +48,8 @@ struct connection {
     bool is_reading;
     bool is_writing;
     bool needs_flush;
-    bool has_joined_groups;
+    bool owes_answer;
+    size_t subscription_bytes; /* Part of `charged`; above 0 once it has joined a group. */
 
     struct buffer in;
     struct buffer out;

@@ -138,7 +138,8 @@ static void close_idle(struct reactor *reactor)
     int64_t limit_ms = reactor->broker->settings->server_channel_max_idle_time_seconds * 1000;
     for (struct connection *each = reactor->connections, *next; each && limit_ms > 0; each = next) {
         next = each->hh.next;
-        if (!each->parking && reactor->now_ms - each->active_ms > limit_ms)
+        if ((!each->parking || !reactor->broker->catalog.is_loaded) &&
+            reactor->now_ms - each->active_ms > limit_ms)
             connection_close(each, "it has been silent for too long");
     }
 }
@@ -188,10 +189,12 @@ static bool has_stopped(struct reactor *reactor)
 {
     if (!reactor->is_stopping)
         return false;
-    bool is_drained = !waits_for_store(reactor);
+    bool is_drained =
+        !waits_for_store(reactor) && (reactor->parked.count == 0 || reactor->is_closing);
     for (struct connection *each = reactor->connections; each; each = each->hh.next)
         is_drained &= each->out.size == 0;
     if (is_drained && reactor->stop_deadline_ms > reactor->now_ms + LINGER_MS) {
+        reactor->is_closing = true;
         reactor->stop_deadline_ms = reactor->now_ms + LINGER_MS;
         for (struct connection *each = reactor->connections; each; each = each->hh.next)
             shutdown(each->fd, SHUT_WR);
@@ -242,6 +245,7 @@ void reactor_join(struct reactor *reactor)
 
 void reactor_free(struct reactor *reactor)
 {
+    reactor->is_closing = true;
     take_mail(reactor);
     while (reactor->connections)
         connection_close(reactor->connections, NULL);

@@ -23,7 +23,8 @@ struct reactor {
     struct pulse *pulse;
     int64_t now_ms; /* Monotonic, as of this turn. */
     bool is_awake;
-    bool is_stopping;
+    bool is_stopping; /* Sends and pulls are refused. */
+    bool is_closing;  /* Nothing more is answered. */
     int64_t stop_deadline_ms;
     int64_t next_sweep_ms;
 

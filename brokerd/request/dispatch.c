@@ -76,6 +76,31 @@ static void refuse(struct caller caller, int32_t code, const struct route *route
                       route->ports & MAIN ? "the broker's listenPort" : "a name server");
 }
 
+/* If not, it has answered or parked the request, or closed the connection. */
+static bool may_handle(struct request *request, const struct route *route)
+{
+    struct connection *connection = request->caller.connection;
+    const struct reactor *reactor = request->reactor;
+    bool is_send = route->handle == handle_send;
+    if (reactor->is_stopping && is_send)
+        return request_refuse(request, RESPONSE_SERVICE_NOT_AVAILABLE, "the broker is stopping");
+    if (reactor->is_stopping && route->handle == handle_pull)
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the broker is stopping");
+    if (request->broker->catalog.is_loaded || route->code == REQUEST_GANTRY_STATUS)
+        return true;
+
+    /* Any answer before recovery is over could be wrong. */
+    if (is_send &&
+        reactor->now_ms - connection->active_ms > request->settings->store_outage_timeout_ms)
+        return request_refuse(request, RESPONSE_SERVICE_NOT_AVAILABLE,
+                              "the store is still being recovered; the message was not stored");
+    if (reactor->is_stopping)
+        connection_close(connection, NULL);
+    else
+        request->parking = PARKED_FOR_STORE;
+    return false;
+}
+
 enum parking dispatch_frame(struct connection *connection, const struct frame *frame)
 {
     if (frame->head.flag & FRAME_FLAG_RESPONSE)
@@ -91,9 +116,7 @@ enum parking dispatch_frame(struct connection *connection, const struct frame *f
     const struct route *route = find_route(frame->head.code);
     if (!route || !route->handle || !(route->ports & 1U << connection->port))
         refuse(request.caller, frame->head.code, route);
-    else if (broker->catalog.is_loaded || route->code == REQUEST_GANTRY_STATUS)
+    else if (may_handle(&request, route))
         route->handle(&request);
-    else /* Any answer before recovery is over could be wrong. */
-        request.parking = PARKED_FOR_STORE;
     return request.parking;
 }

@@ -105,6 +105,16 @@ struct slice request_group(struct request *request, const char *name)
     return group;
 }
 
+bool request_may_go_away(struct request *request)
+{
+    enum {
+        AWAY_MAX = 256
+    };
+    if (request->reactor->asks.away >= AWAY_MAX)
+        request->parking = PARKED_FOR_STORE;
+    return !request->parking;
+}
+
 bool request_is_complete(const struct request *request)
 {
     if (!request->bad_field)

@@ -50,6 +50,9 @@ int32_t request_i32(struct request *request, const char *name);
 struct slice request_topic(struct request *request, const char *name);
 struct slice request_group(struct request *request, const char *name);
 
+/* For a request that goes to a helper without parking. If too many are there, it is parked. */
+MUST_USE bool request_may_go_away(struct request *request);
+
 /* If not, it has answered. */
 MUST_USE bool request_is_complete(const struct request *request);
 

@@ -144,7 +144,7 @@ static bool ask_broker(const struct target *target, const char *topic, bool may_
         return false;
     struct frame_writer w = client_begin(&client, REQUEST_GET_ALL_TOPIC_CONFIG);
     if (!client_call_ok(&client, &w, err))
-        return false;
+        return error_remedy(err, "With very many topics, go through a name server with -n.");
     struct slice table = json_find_raw(client.frame.body, "topicConfigTable");
     for (int attempt = 0; attempt <= may_create && out->all.count == 0; attempt++) {
         struct slice config = json_find_raw(table, attempt ? DEFAULT_TOPIC : topic);

@@ -90,17 +90,6 @@ static bool ask_offset(const struct consumer *consumer, struct cursor *cursor,
             client_refused(cursor->client, err));
 }
 
-static bool place_cursor(const struct consumer *consumer, struct cursor *cursor, struct error *err)
-{
-    cursor->offset = consumer->from;
-    if (cursor->offset < 0 && consumer->wanted.group &&
-        !ask_offset(consumer, cursor, REQUEST_QUERY_CONSUMER_OFFSET, err))
-        return false;
-    return cursor->offset >= 0 ||
-           ask_offset(consumer, cursor,
-                      consumer->from_end ? REQUEST_GET_MAX_OFFSET : REQUEST_GET_MIN_OFFSET, err);
-}
-
 static bool commit(const struct consumer *consumer, const struct cursor *cursor, struct error *err)
 {
     struct frame_writer w = request_about_queue(cursor->client, REQUEST_UPDATE_CONSUMER_OFFSET,
@@ -108,6 +97,20 @@ static bool commit(const struct consumer *consumer, const struct cursor *cursor,
     frame_add_text(&w, "consumerGroup", consumer->wanted.group);
     frame_add_number(&w, "commitOffset", cursor->offset);
     return client_call_ok(cursor->client, &w, err);
+}
+
+static bool place_cursor(const struct consumer *consumer, struct cursor *cursor, struct error *err)
+{
+    cursor->offset = consumer->from;
+    if (cursor->offset < 0 && consumer->wanted.group &&
+        !ask_offset(consumer, cursor, REQUEST_QUERY_CONSUMER_OFFSET, err))
+        return false;
+    if (cursor->offset >= 0)
+        return true;
+    /* The group's next run must go on from here, even if this one reads nothing. */
+    return ask_offset(consumer, cursor,
+                      consumer->from_end ? REQUEST_GET_MAX_OFFSET : REQUEST_GET_MIN_OFFSET, err) &&
+           (!consumer->wanted.group || commit(consumer, cursor, err));
 }
 
 /* Reads up to where the queue ended when it began. */

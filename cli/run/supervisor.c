@@ -133,6 +133,12 @@ static void advance_stop(struct supervisor *supervisor)
     for (; supervisor->stopped < CHILD_COUNT;
          supervisor->stopped++, supervisor->stop_is_signalled = false) {
         const struct child *child = &supervisor->children[supervisor->stopped];
+        if (child->pid == 0 && supervisor->stopped == STORAGED && !supervisor->stop_is_signalled &&
+            supervisor->exit_status == 0) {
+            log_error("storaged is not running (it %s), so the next start will recover the store",
+                      child->last_exit);
+            supervisor->exit_status = EXIT_FAILURE;
+        }
         if (child->pid == 0)
             continue;
         if (!supervisor->stop_is_signalled) {

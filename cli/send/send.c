@@ -9,8 +9,10 @@
 #include "cli/commands.h"
 #include "common/file/file.h"
 #include "common/record/properties.h"
+#include "common/thread/poller.h"
 
 struct sender {
+    struct address broker;
     struct client client;
     struct outgoing message;
     struct buffer properties;
@@ -28,6 +30,12 @@ static bool send_one(struct sender *sender, struct slice body, struct error *err
     if (body.size + 6 * properties.size > FRAME_SIZE_MAX - KIB)
         return error_set(err, ERROR_INVALID, "a message of %zu bytes does not fit in a request",
                          body.size);
+
+    /* With no request open, anything to read is the broker closing an idle connection. */
+    if (wait_readable(sender->client.fd, -1, 0))
+        client_close(&sender->client);
+    if (sender->client.fd < 0 && !target_connect(&sender->client, &sender->broker, err))
+        return false;
 
     sender->message.properties = buffer_slice(&properties);
     sender->message.body = body;
@@ -116,10 +124,12 @@ int command_send(int argc, char **argv)
     AUTO_ROUTES struct routes routes = {0};
     struct error err;
     sender.client.timeout_ms = 15000;
-    bool ok =
-        target_find_routes(&target, sender.message.topic, true, &routes, &err) &&
-        target_connect(&sender.client, &routes.all.items[0].address, &err) &&
-        send_all(&sender, (struct arguments){arguments.items + 1, arguments.count - 1}, path, &err);
+    bool ok = target_find_routes(&target, sender.message.topic, true, &routes, &err);
+    if (ok) {
+        sender.broker = routes.all.items[0].address;
+        ok = send_all(&sender, (struct arguments){arguments.items + 1, arguments.count - 1}, path,
+                      &err);
+    }
     client_close(&sender.client);
     buffer_free(&sender.properties);
     return ok ? EXIT_SUCCESS : command_failure(&err);

@@ -60,6 +60,9 @@ static void kill_daemon(struct scene *scene, const char *daemon)
 /* One time in four, a second death comes at once or during the restart. */
 static void strike(struct scene *scene, size_t victim, size_t kills[COUNT_OF(DAEMONS)])
 {
+    /* Under ASYNC_FLUSH sends do not wait for flushd, and killing each before it is ready would
+     * only test the supervisor's pauses. */
+    AWAIT((traffic_step(&scene->traffic), rig_restarts(scene->rig, "flushd") >= 0));
     traffic_run(&scene->traffic, 1 + random_below(&scene->random, 60));
     kill_daemon(scene, DAEMONS[victim]);
     kills[victim]++;
@@ -147,8 +150,8 @@ Test(kills, of_the_successor_at_each_step_of_its_start_break_no_promise)
 {
     struct rig *rig = rig_new("");
     static const char *const points[] = {"storaged.reconciling:1:1", "storaged.reconciling:3:1",
-                                         "storaged.starting:2:1",    "storaged.starting:12:1",
-                                         "storaged.starting:13:1",   "storaged.starting:15:1"};
+                                         "storaged.starting:2:1",    "storaged.starting:13:1",
+                                         "storaged.starting:14:1",   "storaged.starting:16:1"};
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         struct scene scene;
         setenv("GANTRY_CRASH_AT", points[i], 1);

@@ -136,6 +136,34 @@ Test(memory, levels_off_under_many_half_frames)
     cr_assert_lt(resident_mib(rig), 250, "500 MB were sent");
 }
 
+Test(memory, levels_off_under_large_frames_that_are_followed_by_a_few_bytes)
+{
+    struct rig *rig = rig_with_true_memory_use("");
+    const char *body = scratch_path("%4000000s", "");
+    for (int i = 0; i < 80; i++) {
+        struct client *client = rig_client(rig, NULL);
+        struct frame_writer w = client_begin(client, 4242);
+        buffer_add_text(frame_begin_body(&w), body);
+        frame_end(&w);
+        send_raw(client, SLICE("\0\0"));
+        receive(client);
+        buffer_free(&client->out);
+    }
+    cr_assert_lt(resident_mib(rig), 200, "320 MB were sent");
+}
+
+Test(memory, for_one_connections_subscriptions_is_limited)
+{
+    struct client *client = &rig_started("connectionMemoryLimit=1048576")->client;
+    const char *tags = scratch_path("%0200000d", 1);
+    for (int i = 0; i < 5; i++)
+        heartbeat(client, "one", "g", "T", tags, i);
+    heartbeat(client, "one", "h", "T", tags, 1);
+    const char *third = scratch_path("{\"clientID\":\"one\",\"padding\":\"%s\"}", tags);
+    ASSERT_CONTAINS(text_of(ask(client, REQUEST_HEART_BEAT, third, " ")->head.remark),
+                    "connectionMemoryLimit");
+}
+
 Test(descriptors, that_run_out_turn_connections_away_and_harm_nothing)
 {
     struct rig *rig = rig_new(SMALL_FILES);

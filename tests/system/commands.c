@@ -40,6 +40,11 @@ Test(commands, send_and_consume_by_any_way_of_finding_the_broker)
                                  "-c broker.conf T four >/dev/null; wait"),
                      "four\n");
 
+    rig_do(
+        rig,
+        "gantry consume -c broker.conf T -g late --from-end && gantry send -c broker.conf T five");
+    cr_assert_str_eq(rig_do(rig, "gantry consume -c broker.conf T -g late --from-end"), "five\n");
+
     struct outcome missing = rig_shell(rig, "gantry consume -c broker.conf Nothing");
     cr_assert(missing.status == 1 && strstr(missing.output, "does not exist"));
 }

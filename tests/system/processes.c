@@ -57,15 +57,18 @@ static struct rig *rig_without_watchdog(const char *settings)
     return rig;
 }
 
-Test(stop, answers_a_send_that_is_in_flight)
+Test(stop, answers_a_send_that_is_in_flight_and_refuses_later_ones)
 {
     struct rig *rig = rig_without_watchdog(SYNC_FLUSH);
+    struct client *late = rig_client(rig, NULL);
     int64_t before = rig_store_number(rig, "writeOffset");
     freeze(rig, "flushd");
     send_without_waiting(&rig->client, "last", "");
     AWAIT(rig_store_number(rig, "writeOffset") > before);
     kill(rig->launch.pid, SIGTERM);
     AWAIT(strstr(rig_log(rig), "stopping"));
+    AWAIT(pull(late, (struct wanted){.topic = "T"})->head.code == RESPONSE_SYSTEM_ERROR);
+    ASSERT_CODE(try_send(late, "T", 0, "late", ""), RESPONSE_SERVICE_NOT_AVAILABLE);
     rig_signal(rig, "flushd", SIGCONT);
     ASSERT_CODE(receive(&rig->client), RESPONSE_SUCCESS);
     cr_assert(launch_reap(&rig->launch, true) && rig->launch.exit_status == 0);
@@ -144,9 +147,9 @@ Test(hang, of_any_process_has_it_replaced)
     send_text(rig_client(rig, NULL), "T", 0, "x");
 }
 
-static struct rig *rig_hanging_at(const char *point)
+static struct rig *rig_hanging_at(const char *point, const char *settings)
 {
-    struct rig *rig = rig_new("");
+    struct rig *rig = rig_new(settings);
     setenv("GANTRY_CRASH_AT", point, 1);
     setenv("GANTRY_CRASH_HANGS", "1", 1);
     MUST(launch_start(&rig->launch, (const char *[]){"--watchdog-ms", "2000", NULL}, err));
@@ -155,7 +158,7 @@ static struct rig *rig_hanging_at(const char *point)
 
 Test(hang, of_one_loop_has_its_process_replaced_and_the_send_stored_once)
 {
-    struct rig *rig = rig_hanging_at("storaged.written");
+    struct rig *rig = rig_hanging_at("storaged.written", "");
     MUST(launch_wait_ready(&rig->launch, PATIENCE_MS, err));
     rig_connect(rig, &rig->client);
     send_numbered(&rig->client, "T", 0, 0, 2);
@@ -166,9 +169,10 @@ Test(hang, of_one_loop_has_its_process_replaced_and_the_send_stored_once)
 
 Test(hang, is_not_seen_in_a_long_recovery_which_a_stop_interrupts)
 {
-    struct rig *rig = rig_hanging_at("storaged.starting:11");
+    struct rig *rig = rig_hanging_at("storaged.starting:11", "storeOutageTimeout=100");
     AWAIT(json_find_i64(report_process(rig_status(rig), "brokerd"), "uptimeMs", 0) > 4500);
     ASSERT_CONTAINS((const char *)rig_status(rig).data, "it may be recovering");
+    ASSERT_CODE(try_send(rig_client(rig, NULL), "T", 0, "x", ""), RESPONSE_SERVICE_NOT_AVAILABLE);
     cr_assert_null(strstr(rig_log(rig), "hung"));
     rig_stop(rig);
 }
@@ -199,6 +203,11 @@ Test(restart, replaces_each_process_with_the_executable_installed_now)
     AWAIT(strstr(rig_log(rig), "again in 160 ms"));
     rig_do(rig, "mv good bin/flushd");
     AWAIT(json_find_bool(rig_status(rig), "healthy", false));
+
+    rig_do(rig, "rm bin/storaged");
+    rig_signal(rig, "storaged", SIGKILL);
+    AWAIT(strstr(rig_log(rig), "storaged exited with status 127; starting it again in 1280 ms"));
+    cr_assert_not(launch_stop(&rig->launch, &(struct error){0}), "the store was not closed");
 }
 
 Test(supervisor, is_outlived_by_no_child_and_no_shared_memory)
