@@ -19,9 +19,7 @@ configure_tree() {
     lint) ;;
     esac
     need_packages "${packages[@]}"
-    if command -v ccache >/dev/null; then
-        options+=(-DCMAKE_C_COMPILER_LAUNCHER=ccache)
-    fi
+    options+=("-DCMAKE_C_COMPILER_LAUNCHER=$(command -v ccache || true)")
     cmake -S "$root" -B "$(tree_path "$1")" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null
 }
 
