@@ -15,6 +15,7 @@ struct keeper {
     struct indexer *indexer;
     struct mender *mender;
 
+    bool has_synced_root; /* For a predecessor's `abort`. */
     _Atomic uint64_t resume_offset;
     struct trouble trouble;
     struct trouble offsets_trouble;

@@ -67,7 +67,9 @@ static bool find_remains(struct cut *cut, uint64_t from, struct stretches *out, 
     AUTO_BUFFER struct buffer chunk = {0};
     if (!commit_log_seek(cut->log, &file, from, O_RDONLY, err))
         return false;
-    /* Read-ahead would turn the reserved space into cached zeros, which count as data. */
+    /* Reserved space counts as data wherever its zeros are cached, and read-ahead would cache more.
+     */
+    posix_fadvise(file.fd, (off_t)(from - file.base), 0, POSIX_FADV_DONTNEED);
     posix_fadvise(file.fd, 0, 0, POSIX_FADV_RANDOM);
     uint64_t start = from - file.base;
     for (uint64_t stop = 0; file_next_data(file.fd, start, &start, &stop);) {

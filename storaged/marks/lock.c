@@ -97,8 +97,9 @@ bool store_lock_set_running(struct store_lock *lock, bool running, struct error 
 {
     if (!running)
         return path_remove(lock->abort_path, err);
+    if (path_exists(lock->abort_path))
+        return true;
     AUTO_CLOSE int fd = -1;
-    return (path_exists(lock->abort_path) ||
-            file_open(lock->abort_path, O_WRONLY | O_CREAT, &fd, err)) &&
+    return file_open(lock->abort_path, O_WRONLY | O_CREAT, &fd, err) &&
            path_sync_parent(lock->abort_path, err);
 }
