@@ -55,12 +55,6 @@ static void collect_fields(const struct frame *frame, struct slice fields[FIELD_
     }
 }
 
-static int64_t number_or(struct slice text, int64_t fallback)
-{
-    int64_t number = 0;
-    return slice_to_i64(text, &number) ? number : fallback;
-}
-
 static bool read_header(struct request *request, struct send *send)
 {
     static const enum field required[] = {QUEUE_ID, SYS_FLAG, BORN_TIME, FLAG};
@@ -76,16 +70,16 @@ static bool read_header(struct request *request, struct send *send)
     }
     send->queue_id = (int32_t)numbers[QUEUE_ID];
     send->is_dead_letter = false;
-    send->record =
-        (struct record){.flag = (uint32_t)numbers[FLAG],
-                        .sys_flag = (uint32_t)numbers[SYS_FLAG],
-                        .reconsume_times = (uint32_t)number_or(send->fields[RECONSUME_TIMES], 0),
-                        .born_time_ms = numbers[BORN_TIME],
-                        .born_host = request->caller.connection->peer,
-                        .store_host = request->broker->store_host,
-                        .body = request->frame->body,
-                        .topic = send->fields[TOPIC],
-                        .properties = send->fields[PROPERTIES]};
+    send->record = (struct record){.flag = (uint32_t)numbers[FLAG],
+                                   .sys_flag = (uint32_t)numbers[SYS_FLAG],
+                                   .reconsume_times =
+                                       (uint32_t)slice_to_i64_or(send->fields[RECONSUME_TIMES], 0),
+                                   .born_time_ms = numbers[BORN_TIME],
+                                   .born_host = request->caller.connection->peer,
+                                   .store_host = request->broker->store_host,
+                                   .body = request->frame->body,
+                                   .topic = send->fields[TOPIC],
+                                   .properties = send->fields[PROPERTIES]};
     return true;
 }
 
@@ -119,7 +113,7 @@ static const struct topic *template_for(struct request *request, const struct se
     if (!is_switched_off && request_find_topic(request, name, NULL, space) == PRESENT &&
         (space->permission & PERMISSION_INHERIT)) {
         int32_t queues =
-            (int32_t)MIN(number_or(send->fields[TEMPLATE_QUEUES], 0), space->write_queues);
+            (int32_t)MIN(slice_to_i64_or(send->fields[TEMPLATE_QUEUES], 0), space->write_queues);
         *space = (struct topic){queues, queues, space->permission & ~PERMISSION_INHERIT, 0, false};
         if (queues > 0)
             return space;
@@ -181,7 +175,7 @@ static bool divert_if_exhausted(struct request *request, struct send *send)
         return false;
     int64_t limit = group.retry_max_times;
     if (request->frame->head.version >= VERSION_WITH_OWN_RETRY_LIMIT)
-        limit = number_or(send->fields[MAX_RECONSUME_TIMES], limit);
+        limit = slice_to_i64_or(send->fields[MAX_RECONSUME_TIMES], limit);
     if ((int32_t)send->record.reconsume_times < limit)
         return true;
     struct writer w = writer_over(send->dead_letter_topic, sizeof send->dead_letter_topic);

@@ -82,5 +82,11 @@ bool slice_is_zero(struct slice slice);
 struct slice slice_trim(struct slice slice);
 /* Accepts an optional sign and decimal digits, and nothing else. */
 MUST_USE bool slice_to_i64(struct slice slice, int64_t *out);
+
+static inline int64_t slice_to_i64_or(struct slice slice, int64_t fallback)
+{
+    int64_t number = 0;
+    return slice_to_i64(slice, &number) ? number : fallback;
+}
 /* A NUL-terminated copy, which the caller frees. */
 MUST_USE char *slice_copy(struct slice slice);

@@ -153,8 +153,3 @@ const char *flush_disk_type_name(enum flush_disk_type type)
 {
     return FLUSH_DISK_TYPES[type];
 }
-
-const char *flush_engine_name(enum flush_engine engine)
-{
-    return FLUSH_ENGINES[engine];
-}

@@ -122,9 +122,8 @@ enum settings_selection {
 void settings_print(const struct settings *settings, enum settings_selection selection,
                     struct buffer *out);
 
-/* As broker.conf spells them. */
+/* As broker.conf spells it. */
 const char *flush_disk_type_name(enum flush_disk_type type);
-const char *flush_engine_name(enum flush_engine engine);
 
 /* These parse message_delay_level at each call. Levels count from 1; one past the last means the
  * last, as in RocketMQ, and one below 1 means no delay. */

@@ -9,12 +9,6 @@
 #include "common/service/service.h"
 
 #ifdef GANTRY_CRASH_POINTS
-static int64_t number_or(struct slice text, int64_t fallback)
-{
-    int64_t number = 0;
-    return slice_to_i64(text, &number) ? number : fallback;
-}
-
 static void strike(void)
 {
     while (getenv("GANTRY_CRASH_HANGS"))
@@ -32,8 +26,8 @@ void crash_point_pass(const char *name)
     struct slice rest = slice_of_text(wanted);
     if (!slice_is(slice_split(&rest, ':'), name))
         return;
-    int64_t count = number_or(slice_split(&rest, ':'), 1);
-    if (number_or(rest, 0) == number_or(slice_of_text(restarts), 0) &&
+    int64_t count = slice_to_i64_or(slice_split(&rest, ':'), 1);
+    if (slice_to_i64_or(rest, 0) == slice_to_i64_or(slice_of_text(restarts), 0) &&
         atomic_fetch_add(&passes, 1) + 1 == count)
         strike();
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -175,12 +174,6 @@ int service_failure(const struct error *err)
         if (err->code == ERROR_SYSTEM && err->system_errno == passing[i])
             return EXIT_FAILURE;
     return err->code == ERROR_CLOSED || err->code == ERROR_TIMEOUT ? EXIT_FAILURE : EXIT_PERMANENT;
-}
-
-bool service_stop_requested(const struct service *service)
-{
-    struct pollfd stop = {.fd = service->stop_fd, .events = POLLIN};
-    return poll(&stop, 1, 0) > 0;
 }
 
 void service_notify_ready(void)

@@ -47,8 +47,6 @@ int service_link_socket(void);
 /* Logs why the daemon cannot start or go on, and returns the status to exit with. */
 int service_failure(const struct error *err);
 
-bool service_stop_requested(const struct service *service);
-
 void service_notify_ready(void);
 void service_notify_stopping(void);
 /* Reports long work during start-up or shutdown, and asks for more time. */

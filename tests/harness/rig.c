@@ -183,6 +183,5 @@ void need_private_mounts(void)
 int64_t rounds_or(int64_t fallback)
 {
     const char *text = getenv("GANTRY_ROUNDS");
-    int64_t rounds = 0;
-    return text && slice_to_i64(slice_of_text(text), &rounds) ? rounds : fallback;
+    return text ? slice_to_i64_or(slice_of_text(text), fallback) : fallback;
 }
