@@ -67,7 +67,9 @@ bool launch_configure(struct launch *launch, const char *extra, struct error *er
 {
     AUTO_FREE char *own = text_format(
         "brokerName=broker-a\nbrokerIP1=127.0.0.1\nbindAddress=127.0.0.1\nlistenPort=%u\n"
-        "namesrvListenPort=%u\nstorePathRootDir=%s\n",
+        "namesrvListenPort=%u\nstorePathRootDir=%s\n"
+        /* However full this machine's disk is, nothing is deleted or refused. */
+        "fileReservedTime=1000000\ncleanFileForciblyEnable=false\ndiskSpaceWarningLevelRatio=100\n",
         launch->broker.port, launch->name_server.port, launch->store);
     AUTO_FREE char *text = text_format("%s%s\n", own, extra);
     AUTO_CLOSE int fd = open(launch->settings_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

@@ -13,7 +13,7 @@ static void announce(const struct settings *settings)
         address_format(settings->broker_ip1, (uint32_t)settings->listen_port);
     struct address_text embedded =
         address_format(settings->broker_ip1, (uint32_t)settings->namesrv_listen_port);
-    bool is_embedded = !settings->namesrv_addr[0];
+    bool is_embedded = settings_embed_name_server(settings);
     const char *name_server = is_embedded ? embedded.text : settings->namesrv_addr;
     if (settings->broker_ip1_interface[0])
         log_info("clients will be given the address %s, from %s; set brokerIP1 to change it",

@@ -118,8 +118,9 @@ bool supervisor_open(struct supervisor *supervisor, const struct settings *setti
            add_port(supervisor, SOCKET_MAIN, "listenPort", settings->listen_port, err) &&
            add_port(supervisor, SOCKET_FAST, "listenPort",
                     settings->listen_port - FAST_PORT_DISTANCE, err) &&
-           (settings->namesrv_addr[0] || add_port(supervisor, SOCKET_NAMESRV, "namesrvListenPort",
-                                                  settings->namesrv_listen_port, err)) &&
+           (!settings_embed_name_server(settings) ||
+            add_port(supervisor, SOCKET_NAMESRV, "namesrvListenPort", settings->namesrv_listen_port,
+                     err)) &&
            add_link(supervisor, STORAGED, err) && add_link(supervisor, FLUSHD, err) &&
            open_notify_socket(supervisor, err) && freeze_settings(supervisor, err) &&
            poller_open(&supervisor->poller, err) &&

@@ -5,8 +5,12 @@
 #include "common/config/settings.h"
 #include "common/remoting/codes.h"
 
-#define DEFAULT_TOPIC  "TBW102" /* The template for topics that a send creates. */
-#define SCHEDULE_TOPIC "SCHEDULE_TOPIC_XXXX"
+#define DEFAULT_TOPIC     "TBW102" /* The template for topics that a send creates. */
+#define SCHEDULE_TOPIC    "SCHEDULE_TOPIC_XXXX"
+#define HALF_TOPIC        "RMQ_SYS_TRANS_HALF_TOPIC"
+#define OP_TOPIC          "RMQ_SYS_TRANS_OP_HALF_TOPIC"
+#define ABANDONED_TOPIC   "TRANS_CHECK_MAX_TIME_TOPIC"
+#define TRANSACTION_GROUP "CID_RMQ_SYS_TRANS" /* Its offsets are the progress in those two. */
 
 struct built_in_topic {
     char name[160];
@@ -15,7 +19,7 @@ struct built_in_topic {
 };
 
 struct built_in_topics {
-    struct built_in_topic all[9];
+    struct built_in_topic all[12];
     size_t count;
 };
 

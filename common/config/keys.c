@@ -6,14 +6,22 @@
 
 static const char *const FLUSH_DISK_TYPES[] = {"ASYNC_FLUSH", "SYNC_FLUSH", NULL};
 static const char *const FLUSH_ENGINES[] = {"AUTO", "IO_URING", "THREADS", NULL};
+static const char *const ROLES[] = {"ASYNC_MASTER", "SYNC_MASTER", "SLAVE", NULL};
+static const char *const EXPORTERS[] = {"DISABLE", "PROM", "OTLP_GRPC", "LOG", NULL};
+static const char *const TLS_MODES[] = {"disabled", "permissive", "enforcing", NULL};
+static const char *const CLIENT_AUTHS[] = {"none", "optional", "require", NULL};
 
-#define FIELD(name, kind_) .field = offsetof(struct settings, name), .kind = (kind_)
+#define IS_ATOMIC(name)                                                                            \
+    _Generic(&((struct settings *)NULL)->name, _Atomic int64_t *: true, _Atomic bool *: true, default: false)
+#define FIELD(name, kind_)                                                                         \
+    .field = offsetof(struct settings, name), .kind = (kind_), .is_live = IS_ATOMIC(name)
 #define NUMBER(name, value, low, high)                                                             \
     FIELD(name, KEY_NUMBER), .fallback = #value, .min = (low), .max = (high)
 #define FLAG(name, value)        FIELD(name, KEY_FLAG), .fallback = #value
 #define CHOICE(name, value, all) FIELD(name, KEY_CHOICE), .fallback = (value), .choices = (all)
 #define TEXT(name, value, check) FIELD(name, KEY_TEXT), .fallback = (value), .normalize = (check)
 #define IMPORTANT                .important = true
+#define LOCKED                   .is_locked = true
 #define DOC(text)                .description = (text)
 
 const struct key KEYS[] = {
@@ -21,7 +29,10 @@ const struct key KEYS[] = {
      DOC("The cluster that the broker belongs to.")},
     {"brokerName", TEXT(broker_name, "", normalize_name), IMPORTANT,
      DOC("The broker's name in routes. Unset: the host name.")},
-    {"brokerId", NUMBER(broker_id, 0, 0, 0), IMPORTANT, DOC("Gantry runs as a master.")},
+    {"brokerId", NUMBER(broker_id, 0, 0, INT64_MAX), IMPORTANT,
+     DOC("0 for a master, and more for a slave.")},
+    {"brokerRole", CHOICE(broker_role, "ASYNC_MASTER", ROLES), IMPORTANT,
+     DOC("A `SYNC_MASTER` answers a send once a slave has it.")},
     {"brokerIP1", TEXT(broker_ip1, "", normalize_host), IMPORTANT,
      DOC("The address or name that clients are given. It is never bound, so it may be a NAT's. "
          "Unset: `bindAddress`, or with all interfaces a local address, preferring IPv4 and "
@@ -29,7 +40,7 @@ const struct key KEYS[] = {
     {"regionId", TEXT(region_id, "DefaultRegion", normalize_name),
      DOC("Returned to producers, for message traces.")},
 
-    {"bindAddress", TEXT(bind_address, "0.0.0.0", normalize_ip), IMPORTANT,
+    {"bindAddress", TEXT(bind_address, "0.0.0.0", normalize_ip), LOCKED, IMPORTANT,
      DOC("The address to listen on. The default is every interface, over IPv4 and IPv6; without "
          "a settings file it is `127.0.0.1`.")},
     {"listenPort", NUMBER(listen_port, 10911, FAST_PORT_DISTANCE + 1, UINT16_MAX), IMPORTANT,
@@ -50,6 +61,78 @@ const struct key KEYS[] = {
      DOC("Milliseconds without a heartbeat after which a client leaves its group.")},
     {"storeOutageTimeout", NUMBER(store_outage_timeout_ms, 10000, 1, INT32_MAX),
      DOC("Milliseconds that a request waits for `storaged` to come back before it is refused.")},
+
+    {"registerNameServerPeriod", NUMBER(register_name_server_period_ms, 30000, 0, INT32_MAX),
+     DOC("Milliseconds between registrations, kept within 10 and 60 seconds.")},
+    {"registerBrokerTimeoutMills", NUMBER(register_broker_timeout_ms, 6000, 1, INT32_MAX),
+     DOC("Milliseconds to wait for a name server.")},
+    {"compressedRegister", FLAG(compressed_register, false),
+     DOC("Compresses registrations with zlib.")},
+    {"fetchNamesrvAddrByAddressServer", FLAG(fetch_namesrv_addr_by_address_server, false), LOCKED,
+     DOC("Takes the list of name servers from `namesrvAddressServerUrl`.")},
+    {"namesrvAddressServerUrl", TEXT(namesrv_address_server_url, "", normalize_http_url), LOCKED,
+     DOC("An `http://` URL whose answer is that list.")},
+    {"fetchNamesrvAddrInterval", NUMBER(fetch_namesrv_addr_interval_ms, 10000, 1, INT32_MAX),
+     DOC("Milliseconds between requests for it.")},
+
+    {"brokerIP2", TEXT(broker_ip2, "", normalize_host),
+     DOC("The address that slaves are given. Unset: `brokerIP1`.")},
+    {"haListenPort", NUMBER(ha_listen_port, 0, 0, UINT16_MAX),
+     DOC("A master's replication port. 0: one above `listenPort`.")},
+    {"haMasterAddress", TEXT(ha_master_address, "", normalize_address_list), LOCKED,
+     DOC("The replication port of a slave's master. Unset: as the name servers say.")},
+    {"haAllowList", TEXT(ha_allow_list, "", normalize_network_list), LOCKED,
+     DOC("Addresses and networks such as `10.1.0.0/16` that may replicate, separated by commas. "
+         "Unset: anyone, or loopback alone if ACL or enforced TLS guards the other ports.")},
+    {"haSendHeartbeatInterval", NUMBER(ha_send_heartbeat_interval_ms, 5000, 1, INT32_MAX),
+     DOC("Milliseconds between heartbeats on an idle replication link.")},
+    {"haHousekeepingInterval", NUMBER(ha_housekeeping_interval_ms, 20000, 1, INT32_MAX),
+     DOC("Milliseconds of silence after which that link is closed.")},
+    {"haTransferBatchSize", NUMBER(ha_transfer_batch_size, 32768, 1, INT32_MAX),
+     DOC("The most log bytes in one replication frame, up to 1 MiB.")},
+    {"haSlaveFallbehindMax", NUMBER(ha_slave_fallbehind_max, 268435456, 1, INT64_MAX),
+     DOC("A `SYNC_MASTER` does not wait for a slave that is this many bytes behind.")},
+    {"slaveTimeout", NUMBER(slave_timeout_ms, 3000, 1, INT32_MAX),
+     DOC("Milliseconds that it waits before `FLUSH_SLAVE_TIMEOUT`.")},
+    {"slaveSyncInterval", NUMBER(slave_sync_interval_ms, 10000, 1, INT32_MAX),
+     DOC("Milliseconds between a slave's copies of topics, groups and offsets.")},
+    {"syncFromLastFile", FLAG(sync_from_last_file, true),
+     DOC("A master gives an empty slave only its last log file, and not the whole log.")},
+
+    {"aclEnable", FLAG(acl_enable, false), IMPORTANT, LOCKED,
+     DOC("Checks every request against the accounts.")},
+    {"aclFile", TEXT(acl_file, "", normalize_path), LOCKED,
+     DOC("The accounts. Unset: `plain_acl.yml` beside the settings file.")},
+    {"aclClientAccessKey", TEXT(acl_client_access_key, "", normalize_line), LOCKED,
+     DOC("The account there that signs this broker's requests to other brokers.")},
+    {"tls.server.mode", CHOICE(tls_server_mode, "permissive", TLS_MODES), LOCKED,
+     DOC("Whether the remoting ports take plain connections, both kinds, or only TLS.")},
+    {"tls.server.certPath", TEXT(tls_server_cert_path, "", normalize_path), LOCKED,
+     DOC("The certificate chain, in PEM.")},
+    {"tls.server.keyPath", TEXT(tls_server_key_path, "", normalize_path), LOCKED,
+     DOC("Its private key, in PEM.")},
+    {"tls.server.need.client.auth", CHOICE(tls_server_need_client_auth, "none", CLIENT_AUTHS),
+     LOCKED, DOC("Whether TLS clients must show a certificate.")},
+    {"tls.server.trustCertPath", TEXT(tls_server_trust_cert_path, "", normalize_path), LOCKED,
+     DOC("The authorities for clients' certificates.")},
+    {"useTLS", FLAG(use_tls, false), LOCKED,
+     DOC("Uses TLS for requests to name servers and other brokers.")},
+    {"tls.client.certPath", TEXT(tls_client_cert_path, "", normalize_path), LOCKED,
+     DOC("The certificate chain to show them.")},
+    {"tls.client.keyPath", TEXT(tls_client_key_path, "", normalize_path), LOCKED,
+     DOC("Its private key.")},
+    {"tls.client.trustCertPath", TEXT(tls_client_trust_cert_path, "", normalize_path), LOCKED,
+     DOC("The authorities for their certificates.")},
+
+    {"metricsExporterType", CHOICE(metrics_exporter_type, "DISABLE", EXPORTERS), LOCKED,
+     DOC("`PROM` serves `/metrics` and `/healthz`. The last two draw a warning and export "
+         "nothing.")},
+    {"metricsPromExporterHost", TEXT(metrics_prom_exporter_host, "", normalize_host), LOCKED,
+     DOC("The address to serve them on. Unset: `bindAddress`.")},
+    {"metricsPromExporterPort", NUMBER(metrics_prom_exporter_port, 5557, 1, UINT16_MAX),
+     DOC("Their port.")},
+    {"metricsLabel", TEXT(metrics_label, "", normalize_line),
+     DOC("More labels for every metric, as in `zone:a,rack:7`.")},
 
     {"brokerPermission", NUMBER(broker_permission, 6, 0, 7),
      DOC("4 allows reads, 2 allows writes, 6 allows both.")},
@@ -84,10 +167,30 @@ const struct key KEYS[] = {
      TEXT(message_delay_level, "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h",
           normalize_delay_levels),
      DOC("The delay of each level, in `s`, `m`, `h` or `d`.")},
+    {"storeReplyMessageEnable", FLAG(store_reply_message_enable, true),
+     DOC("Stores the replies of request-reply too.")},
+    {"enablePropertyFilter", FLAG(enable_property_filter, false),
+     DOC("Allows SQL92 subscriptions.")},
+    {"filterDataCleanTimeSpan", NUMBER(filter_data_clean_time_span_ms, 86400000, 0, INT64_MAX),
+     DOC("Milliseconds for which `consumerFilter.json` keeps a filter that is out of use.")},
+    {"transactionTimeOut", NUMBER(transaction_time_out_ms, 6000, 0, INT32_MAX),
+     DOC("Milliseconds before an undecided transaction may be checked.")},
+    {"transactionCheckInterval", NUMBER(transaction_check_interval_ms, 60000, 1, INT32_MAX),
+     DOC("Milliseconds between checks.")},
+    {"transactionCheckMax", NUMBER(transaction_check_max, 15, 0, INT32_MAX),
+     DOC("Checks after which it goes to `TRANS_CHECK_MAX_TIME_TOPIC`.")},
+    {"lockMaxLiveTime", NUMBER(lock_max_live_time_ms, 60000, 1, INT32_MAX),
+     DOC("Milliseconds after which an orderly consumer's queue lock lapses. Clients rely on "
+         "30,000.")},
+    {"disableConsumeIfConsumerReadSlowly", FLAG(disable_consume_if_consumer_read_slowly, false),
+     DOC("Sets `consumeEnable=false` for a group that reads too far behind.")},
+    {"consumerFallbehindThreshold",
+     NUMBER(consumer_fallbehind_threshold, 17179869184, 0, INT64_MAX),
+     DOC("How many bytes of log that is.")},
 
-    {"storePathRootDir", TEXT(store_path_root_dir, "", normalize_path), IMPORTANT,
+    {"storePathRootDir", TEXT(store_path_root_dir, "", normalize_path), LOCKED, IMPORTANT,
      DOC("The store. Unset: `~/store`.")},
-    {"storePathCommitLog", TEXT(store_path_commit_log, "", normalize_path_list), IMPORTANT,
+    {"storePathCommitLog", TEXT(store_path_commit_log, "", normalize_path_list), LOCKED, IMPORTANT,
      DOC("The commit log's folders, separated by commas. Unset: `commitlog` in the store.")},
     {"mappedFileSizeCommitLog", NUMBER(mapped_file_size_commit_log, 1073741824, 4096, INT32_MAX),
      DOC("Bytes in a commit-log file. The size of existing files wins.")},
@@ -97,6 +200,28 @@ const struct key KEYS[] = {
     {"checkCRCOnRecover", FLAG(check_crc_on_recover, true),
      DOC("Checks body checksums in the flushed part of the log when recovery reads it. The "
          "unflushed part is always checked.")},
+
+    {"fileReservedTime", NUMBER(file_reserved_time_hours, 72, 0, INT32_MAX), IMPORTANT,
+     DOC("Hours after its last write at which a log file expires, consumed or not.")},
+    {"deleteWhen", FIELD(delete_when, KEY_HOURS), .fallback = "04", IMPORTANT,
+     DOC("The local hours in which expired files are deleted.")},
+    {"diskMaxUsedSpaceRatio", NUMBER(disk_max_used_space_ratio, 75, 0, 100),
+     DOC("Above this percentage of disk use they are deleted at any hour.")},
+    {"diskSpaceCleanForciblyRatio", NUMBER(disk_space_clean_forcibly_ratio, 85, 0, 100),
+     DOC("Above this one the oldest files are deleted although they have not expired.")},
+    {"cleanFileForciblyEnable", FLAG(clean_file_forcibly_enable, true), DOC("Allows that.")},
+    {"diskSpaceWarningLevelRatio", NUMBER(disk_space_warning_level_ratio, 90, 0, 100),
+     DOC("Above this one sends are refused.")},
+    {"cleanResourceInterval", NUMBER(clean_resource_interval_ms, 10000, 1, INT32_MAX),
+     DOC("Milliseconds between looks at the disk and the files' ages.")},
+    {"deleteFileBatchMax", NUMBER(delete_file_batch_max, 10, 1, INT32_MAX),
+     DOC("The most log files deleted after one look.")},
+    {"deleteCommitLogFilesInterval", NUMBER(delete_commit_log_files_interval_ms, 100, 0, INT32_MAX),
+     DOC("Milliseconds between two deletions.")},
+    {"selfCheckInterval", NUMBER(self_check_interval_ms, 600000, 1, INT32_MAX),
+     DOC("Milliseconds between checks of the log's files, and between passes over its records.")},
+    {"selfCheckBytesPerSecond", NUMBER(self_check_bytes_per_second, 1048576, 0, INT32_MAX),
+     DOC("How fast such a pass reads. 0: there is none.")},
 
     {"flushDiskType", CHOICE(flush_disk_type, "ASYNC_FLUSH", FLUSH_DISK_TYPES), IMPORTANT,
      DOC("Whether a send is answered once written, or once synced.")},
@@ -152,4 +277,9 @@ const struct key *key_find(const char *name)
 const char *flush_disk_type_name(enum flush_disk_type type)
 {
     return FLUSH_DISK_TYPES[type];
+}
+
+const char *broker_role_name(enum broker_role role)
+{
+    return ROLES[role];
 }

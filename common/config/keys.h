@@ -5,6 +5,7 @@
 
 enum key_kind {
     KEY_NUMBER, /* int64_t */
+    KEY_HOURS,  /* int64_t, with a bit for each hour of the day. */
     KEY_FLAG,   /* bool */
     KEY_CHOICE, /* An enum whose values index `choices`. */
     KEY_TEXT,   /* char * */
@@ -15,6 +16,8 @@ struct key {
     size_t field; /* Its offset in struct settings. */
     enum key_kind kind;
     bool important;       /* Printed by -m. */
+    bool is_live;         /* A change takes effect at once. */
+    bool is_locked;       /* No request may change it. */
     const char *fallback; /* As a file would spell it. Empty: worked out from the machine. */
     int64_t min;
     int64_t max;

@@ -7,7 +7,6 @@
 #include "common/memory/memory.h"
 
 const struct refused_key REFUSED_KEYS[] = {
-    {"brokerRole", "ASYNC_MASTER", "replication"},
     {"enableDLegerCommitLog", "false", "DLedger"},
     {"enableControllerMode", "false", "controller mode"},
     {"duplicationEnable", "false", "log duplication"},
@@ -16,10 +15,8 @@ const struct refused_key REFUSED_KEYS[] = {
     {"enableLmq", "false", "light message queues"},
     {"enableMultiDispatch", "false", "light message queues"},
     {"messageStorePlugIn", "", "store plug-ins"},
-    {"aclEnable", "false", "access control"},
-    {"authenticationEnabled", "false", "access control"},
-    {"authorizationEnabled", "false", "access control"},
-    {"useTLS", "false", "TLS"},
+    {"authenticationEnabled", "false", "ACL 2.0 (see aclEnable)"},
+    {"authorizationEnabled", "false", "ACL 2.0 (see aclEnable)"},
 };
 
 const size_t REFUSED_KEY_COUNT = COUNT_OF(REFUSED_KEYS);

@@ -43,11 +43,12 @@ static void warn_unknown(const struct source *source, const struct assignment *a
 }
 
 /* A template whose variable was unset leaves this, and the store would silently be elsewhere.
- * Only namesrvAddr means something when empty. */
+ * Only namesrvAddr and the optional keys mean something when empty. */
 static void warn_if_empty(const struct source *source, const struct key *key,
                           const struct assignment *assignment)
 {
-    if (key->kind != KEY_TEXT || assignment->value[0] || strcmp(key->name, "namesrvAddr") == 0)
+    if (key->kind != KEY_TEXT || assignment->value[0] || strcmp(key->name, "namesrvAddr") == 0 ||
+        !(key->important || key->fallback[0]))
         return;
     AUTO_FREE char *line = text_format("%s:%zu: %s is empty, so its default applies",
                                        source->origin, assignment->line, key->name);
@@ -174,15 +175,47 @@ static bool fill_from_machine(struct settings *settings, struct error *err)
     }
     if (settings->network_threads == 0)
         settings->network_threads = automatic_network_threads();
+    if (settings->ha_listen_port == 0 && settings->listen_port < UINT16_MAX)
+        settings->ha_listen_port = settings->listen_port + 1;
     settings->mapped_file_size_consume_queue =
         roundup(settings->mapped_file_size_consume_queue, QUEUE_ENTRY_BYTES);
-    return choose_broker_ip(settings, err);
+    return choose_broker_ip(settings, err) &&
+           (settings->broker_ip2[0] || set(settings, "brokerIP2", settings->broker_ip1, err));
+}
+
+static bool find_acl_file(struct settings *settings, const char *origin, struct error *err)
+{
+    const char *slash = strrchr(origin, '/');
+    AUTO_FREE char *beside =
+        text_format("%.*splain_acl.yml", slash ? (int)(slash + 1 - origin) : 0, origin);
+    return !settings->acl_enable || settings->acl_file[0] || set(settings, "aclFile", beside, err);
+}
+
+static bool check_role(const struct settings *settings, const char *origin, struct error *err)
+{
+    if ((settings->broker_role == ROLE_SLAVE) == (settings->broker_id > 0))
+        return true;
+    error_set(err, ERROR_INVALID, "%s: brokerId=%" PRId64 " does not go with brokerRole=%s", origin,
+              settings->broker_id, broker_role_name(settings->broker_role));
+    return error_remedy(err, "Give a master brokerId=0, and a SLAVE a higher one.");
+}
+
+/* RocketMQ has a built-in host for this, which Gantry must not call. */
+static void check_address_server(struct settings *settings, const struct source *source)
+{
+    if (!settings->fetch_namesrv_addr_by_address_server || settings->namesrv_address_server_url[0])
+        return;
+    settings->fetch_namesrv_addr_by_address_server = false;
+    AUTO_FREE char *line = text_format(
+        "%s: fetchNamesrvAddrByAddressServer has no effect without namesrvAddressServerUrl",
+        source->origin);
+    report(source, true, line);
 }
 
 static bool check_ports(const struct settings *settings, const char *origin, struct error *err)
 {
     int64_t port = settings->namesrv_listen_port;
-    if (settings->namesrv_addr[0] ||
+    if (!settings_embed_name_server(settings) ||
         (port != settings->listen_port && port != settings->listen_port - FAST_PORT_DISTANCE))
         return true;
     error_set(err, ERROR_INVALID,
@@ -203,7 +236,10 @@ bool settings_parse(struct settings *settings, struct slice text, const char *or
 
     bool ok = apply_file(settings, text, &source, err) &&
               apply_options(settings, source.options, err) && fill_from_machine(settings, err) &&
-              check_ports(settings, origin, err);
+              find_acl_file(settings, origin, err) && check_role(settings, origin, err);
+    if (ok)
+        check_address_server(settings, &source);
+    ok = ok && check_ports(settings, origin, err);
     buffer_free(&source.inert);
     if (!ok)
         settings_free(settings);

@@ -1,7 +1,8 @@
 /* settings: what broker.conf says, checked, with every default filled in.
  *
  * A field is its key in snake_case; docs/settings.md describes them. Text is never NULL, and every
- * value is within the range that its row in keys.c gives. */
+ * value is within the range that its row in keys.c gives. The atomic fields can change while the
+ * broker runs; see change.h. */
 #pragma once
 
 #include "common/bytes/buffer.h"
@@ -18,6 +19,31 @@ enum flush_engine {
     FLUSH_ENGINE_THREADS
 };
 
+enum broker_role {
+    ROLE_ASYNC_MASTER,
+    ROLE_SYNC_MASTER,
+    ROLE_SLAVE
+};
+
+enum metrics_exporter {
+    METRICS_DISABLE,
+    METRICS_PROM,
+    METRICS_OTLP_GRPC,
+    METRICS_LOG
+};
+
+enum tls_mode {
+    TLS_DISABLED,
+    TLS_PERMISSIVE,
+    TLS_ENFORCING
+};
+
+enum tls_client_auth {
+    TLS_CLIENT_AUTH_NONE,
+    TLS_CLIENT_AUTH_OPTIONAL,
+    TLS_CLIENT_AUTH_REQUIRE
+};
+
 enum {
     DELAY_LEVELS_MAX = 256,
     FAST_PORT_DISTANCE = 2, /* Clients find the fast port at listenPort - 2. */
@@ -28,6 +54,7 @@ struct settings {
     char *broker_cluster_name;
     char *broker_name;
     int64_t broker_id;
+    enum broker_role broker_role;
     char *broker_ip1;           /* An IP address or a host name, without brackets. */
     char *broker_ip1_interface; /* Not a key: where broker_ip1 was found; empty if it was set. */
     char *region_id;
@@ -35,31 +62,81 @@ struct settings {
     /* Network. */
     char *bind_address;
     int64_t listen_port;
-    char *namesrv_addr; /* Empty: run the embedded name server. */
+    char *namesrv_addr;
     int64_t namesrv_listen_port;
     int64_t network_threads;
     int64_t connection_memory_limit;
-    int64_t server_channel_max_idle_time_seconds; /* 0: no limit. */
-    int64_t channel_expired_timeout_ms;
-    int64_t store_outage_timeout_ms;
+    _Atomic int64_t server_channel_max_idle_time_seconds; /* 0: no limit. */
+    _Atomic int64_t channel_expired_timeout_ms;
+    _Atomic int64_t store_outage_timeout_ms;
+
+    /* Name servers. */
+    _Atomic int64_t register_name_server_period_ms;
+    int64_t register_broker_timeout_ms;
+    _Atomic bool compressed_register;
+    bool fetch_namesrv_addr_by_address_server; /* Only ever true with the URL. */
+    char *namesrv_address_server_url;
+    int64_t fetch_namesrv_addr_interval_ms;
+
+    /* Replication. */
+    char *broker_ip2;
+    int64_t ha_listen_port; /* 0: there is no port above listenPort. */
+    char *ha_master_address;
+    char *ha_allow_list;
+    _Atomic int64_t ha_send_heartbeat_interval_ms;
+    _Atomic int64_t ha_housekeeping_interval_ms;
+    _Atomic int64_t ha_transfer_batch_size;
+    _Atomic int64_t ha_slave_fallbehind_max;
+    _Atomic int64_t slave_timeout_ms;
+    _Atomic int64_t slave_sync_interval_ms;
+    _Atomic bool sync_from_last_file;
+
+    /* Security. */
+    bool acl_enable;
+    char *acl_file;
+    char *acl_client_access_key;
+    enum tls_mode tls_server_mode;
+    char *tls_server_cert_path;
+    char *tls_server_key_path;
+    char *tls_server_trust_cert_path;
+    enum tls_client_auth tls_server_need_client_auth;
+    bool use_tls;
+    char *tls_client_cert_path;
+    char *tls_client_key_path;
+    char *tls_client_trust_cert_path;
+
+    /* Metrics. */
+    enum metrics_exporter metrics_exporter_type;
+    char *metrics_prom_exporter_host;
+    int64_t metrics_prom_exporter_port;
+    char *metrics_label;
 
     /* Topics, groups and requests. */
-    int64_t broker_permission;
-    bool auto_create_topic_enable;
-    bool auto_create_subscription_group;
-    int64_t default_topic_queue_nums;
+    _Atomic int64_t broker_permission;
+    _Atomic bool auto_create_topic_enable;
+    _Atomic bool auto_create_subscription_group;
+    _Atomic int64_t default_topic_queue_nums;
     bool cluster_topic_enable;
     bool broker_topic_enable;
-    bool trace_topic_enable;
+    _Atomic bool trace_topic_enable;
     char *msg_trace_topic_name;
-    bool trace_on;
-    bool long_polling_enable;
-    int64_t short_polling_time_mills;
-    bool notify_consumer_ids_changed_enable;
-    bool slave_read_enable;
-    bool reject_transaction_message;
+    _Atomic bool trace_on;
+    _Atomic bool long_polling_enable;
+    _Atomic int64_t short_polling_time_mills;
+    _Atomic bool notify_consumer_ids_changed_enable;
+    _Atomic bool slave_read_enable;
+    _Atomic bool reject_transaction_message;
     int64_t max_message_size;
     char *message_delay_level;
+    _Atomic bool store_reply_message_enable;
+    _Atomic bool enable_property_filter;
+    _Atomic int64_t filter_data_clean_time_span_ms;
+    _Atomic int64_t transaction_time_out_ms;
+    _Atomic int64_t transaction_check_max;
+    _Atomic int64_t transaction_check_interval_ms;
+    _Atomic int64_t lock_max_live_time_ms;
+    _Atomic bool disable_consume_if_consumer_read_slowly;
+    _Atomic int64_t consumer_fallbehind_threshold;
 
     /* Store. The paths are absolute and do not end in a slash. */
     char *store_path_root_dir;
@@ -68,28 +145,41 @@ struct settings {
     int64_t mapped_file_size_consume_queue; /* A multiple of 20. */
     bool check_crc_on_recover;
 
+    /* Housekeeping. */
+    _Atomic int64_t delete_when; /* A bit for each hour of the day. */
+    _Atomic int64_t file_reserved_time_hours;
+    _Atomic int64_t disk_max_used_space_ratio;
+    _Atomic int64_t disk_space_clean_forcibly_ratio;
+    _Atomic int64_t disk_space_warning_level_ratio;
+    _Atomic bool clean_file_forcibly_enable;
+    _Atomic int64_t clean_resource_interval_ms;
+    _Atomic int64_t delete_commit_log_files_interval_ms;
+    _Atomic int64_t delete_file_batch_max;
+    _Atomic int64_t self_check_interval_ms;
+    _Atomic int64_t self_check_bytes_per_second;
+
     /* Flushing. */
     enum flush_disk_type flush_disk_type;
     enum flush_engine flush_engine;
-    int64_t flush_interval_commit_log_ms;
-    int64_t flush_interval_consume_queue_ms;
-    int64_t flush_consumer_offset_interval_ms;
-    int64_t sync_flush_timeout_ms;
+    _Atomic int64_t flush_interval_commit_log_ms;
+    _Atomic int64_t flush_interval_consume_queue_ms;
+    _Atomic int64_t flush_consumer_offset_interval_ms;
+    _Atomic int64_t sync_flush_timeout_ms;
 
     /* Pulls. */
     int64_t access_message_in_memory_max_ratio;
-    int64_t max_transfer_bytes_on_message_in_memory;
-    int64_t max_transfer_count_on_message_in_memory;
-    int64_t max_transfer_bytes_on_message_in_disk;
-    int64_t max_transfer_count_on_message_in_disk;
+    _Atomic int64_t max_transfer_bytes_on_message_in_memory;
+    _Atomic int64_t max_transfer_count_on_message_in_memory;
+    _Atomic int64_t max_transfer_bytes_on_message_in_disk;
+    _Atomic int64_t max_transfer_count_on_message_in_disk;
 
     /* Key index. */
     bool message_index_enable;
     bool message_index_safe;
     int64_t max_hash_slot_num;
     int64_t max_index_num;
-    int64_t max_msgs_num_batch;
-    int64_t default_query_max_num;
+    _Atomic int64_t max_msgs_num_batch;
+    _Atomic int64_t default_query_max_num;
 };
 
 /* What the command line and the environment add to the file. A zeroed one adds nothing. */
@@ -124,6 +214,12 @@ void settings_print(const struct settings *settings, enum settings_selection sel
 
 /* As broker.conf spells it. */
 const char *flush_disk_type_name(enum flush_disk_type type);
+const char *broker_role_name(enum broker_role role);
+
+static inline bool settings_embed_name_server(const struct settings *settings)
+{
+    return !settings->namesrv_addr[0] && !settings->fetch_namesrv_addr_by_address_server;
+}
 
 /* These parse message_delay_level at each call. Levels count from 1; one past the last means the
  * last, as in RocketMQ, and one below 1 means no delay. */

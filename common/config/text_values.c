@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "common/config/properties_file.h"
+#include "common/log/log.h"
 #include "common/net/address.h"
+#include "common/net/network.h"
 
 enum {
     NAME_SIZE_MAX = 127 /* A name is also that of a topic. */
@@ -128,4 +130,35 @@ bool normalize_path_list(struct slice text, struct buffer *out, struct error *er
             return false;
     }
     return true;
+}
+
+bool normalize_network_list(struct slice text, struct buffer *out, struct error *err)
+{
+    while (text.size > 0) {
+        struct slice item = slice_trim(slice_split(&text, ','));
+        if (!network_parse(item, &(struct network){0}))
+            return error_set(err, ERROR_INVALID,
+                             "\"%s\" is neither an IP address nor a network such as 10.1.0.0/16",
+                             ESCAPED(item));
+        buffer_printf(out, "%s%.*s", out->size > 0 ? "," : "", SLICE_ARG(item));
+    }
+    return true;
+}
+
+bool normalize_line(struct slice text, struct buffer *out, struct error *err)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ')
+            return error_set(err, ERROR_INVALID, "expected text without control characters");
+    buffer_add(out, text);
+    return true;
+}
+
+bool normalize_http_url(struct slice text, struct buffer *out, struct error *err)
+{
+    struct slice scheme = SLICE("http://");
+    if (!slice_starts_with(text, scheme) || text.size == scheme.size || slice_contains(text, ' '))
+        return error_set(err, ERROR_INVALID,
+                         "expected a URL such as http://host:8080/rocketmq/nsaddr");
+    return normalize_line(text, out, err);
 }

@@ -11,3 +11,7 @@ bool normalize_address_list(struct slice text, struct buffer *out, struct error 
 /* Absolute, with `~` expanded, and no doubled or trailing slash. */
 bool normalize_path(struct slice text, struct buffer *out, struct error *err);
 bool normalize_path_list(struct slice text, struct buffer *out, struct error *err);
+bool normalize_network_list(struct slice text, struct buffer *out, struct error *err);
+bool normalize_http_url(struct slice text, struct buffer *out, struct error *err);
+/* Any text without control characters. */
+bool normalize_line(struct slice text, struct buffer *out, struct error *err);

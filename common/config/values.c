@@ -17,6 +17,9 @@ void value_describe(const struct key *key, struct buffer *out)
         else
             buffer_printf(out, "a whole number from %" PRId64 " to %" PRId64, key->min, key->max);
         break;
+    case KEY_HOURS:
+        buffer_add_text(out, "hours from 00 to 23, separated by semicolons");
+        break;
     case KEY_FLAG:
         buffer_add_text(out, "true or false");
         break;
@@ -31,15 +34,43 @@ void value_describe(const struct key *key, struct buffer *out)
     }
 }
 
+static bool parse_hours(struct slice text, int64_t *out)
+{
+    *out = 0;
+    while (text.size > 0) {
+        int64_t hour = slice_to_i64_or(slice_trim(slice_split(&text, ';')), -1);
+        if (hour < 0 || hour > 23)
+            return false;
+        *out |= INT64_C(1) << hour;
+    }
+    return true;
+}
+
+static void print_hours(int64_t hours, struct buffer *out)
+{
+    for (; hours; hours &= hours - 1)
+        buffer_printf(out, "%02d%s", __builtin_ctzll((uint64_t)hours),
+                      hours & (hours - 1) ? ";" : "");
+}
+
+/* Other threads may be reading the field, so it only ever gets a valid value. */
 static bool set_scalar(struct settings *settings, const struct key *key, struct slice text)
 {
-    if (key->kind == KEY_NUMBER) {
-        int64_t *number = &FIELD_OF(int64_t, settings, key);
-        return slice_to_i64(text, number) && *number >= key->min && *number <= key->max;
+    int64_t number = 0;
+    if (key->kind == KEY_NUMBER || key->kind == KEY_HOURS) {
+        bool is_valid = key->kind == KEY_HOURS ? parse_hours(text, &number)
+                                               : slice_to_i64(text, &number) &&
+                                                     number >= key->min && number <= key->max;
+        if (is_valid)
+            FIELD_OF(_Atomic int64_t, settings, key) = number;
+        return is_valid;
     }
     if (key->kind == KEY_FLAG) {
-        FIELD_OF(bool, settings, key) = slice_is_ignoring_case(text, "true");
-        return FIELD_OF(bool, settings, key) || slice_is_ignoring_case(text, "false");
+        bool is_on = slice_is_ignoring_case(text, "true");
+        if (!is_on && !slice_is_ignoring_case(text, "false"))
+            return false;
+        FIELD_OF(_Atomic bool, settings, key) = is_on;
+        return true;
     }
     for (unsigned i = 0; key->choices[i]; i++) {
         if (slice_is_ignoring_case(text, key->choices[i])) {
@@ -85,10 +116,13 @@ void value_print(const struct settings *settings, const struct key *key, struct 
 {
     switch (key->kind) {
     case KEY_NUMBER:
-        buffer_add_decimal(out, FIELD_OF(const int64_t, settings, key));
+        buffer_add_decimal(out, FIELD_OF(const _Atomic int64_t, settings, key));
+        break;
+    case KEY_HOURS:
+        print_hours(FIELD_OF(const _Atomic int64_t, settings, key), out);
         break;
     case KEY_FLAG:
-        buffer_add_text(out, FIELD_OF(const bool, settings, key) ? "true" : "false");
+        buffer_add_text(out, FIELD_OF(const _Atomic bool, settings, key) ? "true" : "false");
         break;
     case KEY_CHOICE:
         buffer_add_text(out, key->choices[FIELD_OF(const unsigned, settings, key)]);

@@ -106,7 +106,8 @@ Test(settings, a_bad_value_is_refused_with_file_line_key_and_what_is_accepted)
         {"brokerName=a # main", "a comment needs a line of its own"},
         {"brokerName=\"a\"", "without quotes"},
         {"listenPort=\"10911\"", "without quotes"},
-        {"brokerId=1", "expected 0"},
+        {"deleteWhen=4;24", "hours from 00 to 23"},
+        {"haAllowList=10.0.0.0/33", "neither an IP address nor a network"},
         {"traceOn=yes", "expected true or false"},
         {"bindAddress=localhost", "expected an IP address"},
         {"namesrvAddr=localhost", "is not host:port"},
@@ -146,9 +147,10 @@ Test(settings, an_empty_text_value_takes_the_default_with_a_warning)
 
 Test(settings, rocketmq_keys_without_effect_share_one_note)
 {
-    MUST(parse("brokerIP2=127.0.0.1\nadminBrokerThreadPoolNums=4\n"));
+    MUST(parse("useEpollNativeSelector=127.0.0.1\nadminBrokerThreadPoolNums=4\n"));
     expect_text(buffer_slice(&warnings), "");
-    expect_mention(buffer_text(&notes), "brokerIP2 (line 1), adminBrokerThreadPoolNums (line 2)");
+    expect_mention(buffer_text(&notes),
+                   "useEpollNativeSelector (line 1), adminBrokerThreadPoolNums (line 2)");
 }
 
 Test(settings, a_switch_for_a_missing_feature_is_accepted_only_when_off)

@@ -18,14 +18,18 @@ static void add_code_cell(struct buffer *page, const char *text, const char *if_
 
 static void add_tables(struct buffer *page)
 {
-    buffer_add_text(page,
-                    "\n## Keys\n\n| Key | Default | Accepts | Meaning |\n|---|---|---|---|\n");
+    buffer_add_text(
+        page,
+        "\n## Keys\n\n| Key | Default | Accepts | Change | Meaning |\n|---|---|---|---|---|\n");
     for (size_t i = 0; i < KEY_COUNT; i++) {
         AUTO_BUFFER struct buffer accepts = {0};
         value_describe(&KEYS[i], &accepts);
         buffer_printf(page, "| `%s` ", KEYS[i].name);
         add_code_cell(page, KEYS[i].fallback, "unset");
-        buffer_printf(page, "| %s | %s |\n", accepts.size ? buffer_text(&accepts) : "text",
+        buffer_printf(page, "| %s | %s | %s |\n", accepts.size ? buffer_text(&accepts) : "text",
+                      KEYS[i].is_live     ? "live"
+                      : KEYS[i].is_locked ? "locked"
+                                          : "restart",
                       KEYS[i].description);
     }
     buffer_add_text(page, "\n## Refused keys\n\n| Key | Accepted value | What Gantry lacks |\n"
