@@ -2,11 +2,14 @@
 
 #include "brokerd/net/reactor.h"
 #include "brokerd/send/message.h"
+#include "common/clock/clock.h"
 #include "common/log/log.h"
+#include "common/thread/poller.h"
 
 enum {
     DISK_HELPERS = 4,
     LINK_HELPERS = 8,
+    ERRAND_HELPERS = 8,
     STATUS_HELPERS = 2,
 };
 
@@ -58,6 +61,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
                          message_records_size_max(settings), err))
         return false;
     catalog_init(&broker->catalog, settings);
+    stats_init(&broker->stats, clock_monotonic_ms(), clock_wall_ms());
     broker->consumers = (struct consumers){.broker = broker};
     broker->log_files = (struct log_files){.store = &broker->store};
     broker->store = (struct store_link){.service = service,
@@ -67,6 +71,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
                                         .context = broker};
     helpers_start(&broker->disk_helpers, "cold-read", DISK_HELPERS);
     helpers_start(&broker->link_helpers, "link-call", LINK_HELPERS);
+    helpers_start(&broker->errand_helpers, "errand", ERRAND_HELPERS);
     helpers_start(&broker->status_helpers, "status", STATUS_HELPERS);
     helpers_start(&broker->save_helper, "save", 1);
     for (size_t i = 0; i < broker->lanes.count; i++)
@@ -75,6 +80,16 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     registrar_start(&broker->registrar, broker);
     store_link_start(&broker->store);
     return true;
+}
+
+/* An errand may be waiting for a reactor to tell it that a client cannot be called. */
+static void finish_errands(struct broker *broker)
+{
+    while (broker->errands > 0) {
+        for (size_t i = 0; i < broker->lanes.count; i++)
+            reactor_take_last_mail(broker->reactors[i]);
+        wait_readable(-1, -1, 1);
+    }
 }
 
 void broker_stop(struct broker *broker)
@@ -87,14 +102,18 @@ void broker_stop(struct broker *broker)
         reactor_join(broker->reactors[i]);
 
     store_link_stop(&broker->store);
+    finish_errands(broker);
     helpers_stop(&broker->disk_helpers);
     helpers_stop(&broker->link_helpers);
+    helpers_stop(&broker->errand_helpers);
     helpers_stop(&broker->status_helpers);
     helpers_stop(&broker->save_helper);
     for (size_t i = 0; i < broker->lanes.count; i++)
         reactor_free(broker->reactors[i]);
     registrar_stop(&broker->registrar);
     consumers_free(&broker->consumers);
+    producers_free(&broker->producers);
+    stats_free(&broker->stats);
     catalog_free(&broker->catalog);
     log_files_close(&broker->log_files);
     lane_set_close(&broker->lanes);

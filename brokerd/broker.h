@@ -3,8 +3,10 @@
 
 #include "brokerd/catalog/catalog.h"
 #include "brokerd/clients/consumers.h"
+#include "brokerd/clients/producers.h"
 #include "brokerd/namesrv/registrar.h"
 #include "brokerd/net/helpers.h"
+#include "brokerd/stats/stats.h"
 #include "brokerd/store/log_files.h"
 #include "brokerd/store/store_link.h"
 #include "common/net/address.h"
@@ -22,14 +24,18 @@ struct broker {
     struct log_files log_files;
     struct catalog catalog;
     struct consumers consumers;
+    struct producers producers;
+    struct stats stats;
     struct registrar registrar;
-    struct helpers disk_helpers;   /* Read cold parts of the log. */
-    struct helpers link_helpers;   /* Wait for storaged. */
+    struct helpers disk_helpers; /* Read cold parts of the log. */
+    struct helpers link_helpers; /* Wait for storaged. */
+    struct helpers errand_helpers;
     struct helpers status_helpers; /* Their own, so that they answer during an outage. */
     struct helpers save_helper; /* Saves subscriptions. It is one thread, so they stay in order. */
 
     struct reactor *reactors[LANES_MAX]; /* One for each lane. */
     _Atomic int64_t connection_count;
+    _Atomic int64_t errands; /* That are not finished. */
 };
 
 /* Starts every thread but the caller's, which is to accept connections. */

@@ -20,7 +20,7 @@ void store_close(struct store *store)
 {
     resume_point_free(&store->resume);
     durable_mark_close(&store->durable_mark);
-    config_file_close(&store->consumer_filters);
+
     config_file_close(&store->delay_offsets);
     offsets_close(&store->offsets);
     for (size_t i = 0; i < CATALOG_COUNT; i++)

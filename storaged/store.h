@@ -21,7 +21,6 @@ struct store {
     struct catalog catalogs[CATALOG_COUNT];
     struct offsets offsets;
     struct config_file delay_offsets;
-    struct config_file consumer_filters;
 
     struct checkpoint checkpoint;
     struct durable_mark durable_mark;

@@ -1,6 +1,6 @@
 /* status: Gantry's own request, behind `gantry status`. docs/commands.md describes the JSON. */
+#include "brokerd/admin/handlers.h"
 #include "brokerd/net/reactor.h"
-#include "brokerd/request/handlers.h"
 #include "common/clock/clock.h"
 
 enum {
@@ -27,7 +27,7 @@ static void write_broker(struct broker *broker, struct json_writer *w)
     json_field_text(w, "version", GANTRY_VERSION);
     json_field_text(w, "flushDiskType", flush_disk_type_name(settings->flush_disk_type));
     json_field_text(w, "nameServer",
-                    settings->namesrv_addr[0] ? settings->namesrv_addr : embedded.text);
+                    !settings_embed_name_server(settings) ? settings->namesrv_addr : embedded.text);
     json_field_i64(w, "networkThreads", settings->network_threads);
     json_field_i64(w, "connections", broker->connection_count);
     json_field_i64(w, "topics", (int64_t)catalog_count(&broker->catalog, PB__TABLE__TABLE_TOPICS));

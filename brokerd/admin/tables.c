@@ -1,7 +1,7 @@
 /* tables: the admin requests that read and change topics, groups and settings. */
+#include "brokerd/admin/handlers.h"
 #include "brokerd/catalog/change.h"
 #include "brokerd/net/reactor.h"
-#include "brokerd/request/handlers.h"
 #include "common/json/rewrite.h"
 #include "common/log/log.h"
 #include "common/record/name.h"
@@ -15,8 +15,7 @@ enum {
 static bool check_topic(struct request *request, struct slice name, struct topic topic,
                         struct slice filter_type)
 {
-    if (topic_is_brokers_own(request->settings, name) || slice_is(name, DEFAULT_TOPIC) ||
-        slice_is(name, "TRANS_CHECK_MAX_TIME_TOPIC"))
+    if (topic_is_brokers_own(request->settings, name) || slice_is(name, DEFAULT_TOPIC))
         return request_refuse(request, RESPONSE_SYSTEM_ERROR,
                               "the topic[%.*s] is one of the broker's own", SLICE_ARG(name));
     if (MIN(topic.read_queues, topic.write_queues) < 0 ||
@@ -129,8 +128,6 @@ void handle_get_broker_config(struct request *request)
     buffer_add_u8(&version, '}');
     struct frame_writer w = respond_begin(request->caller, RESPONSE_SUCCESS, SLICE(""));
     frame_add_slice(&w, "version", buffer_slice(&version));
-    struct buffer *body = frame_begin_body(&w);
-    settings_print(request->settings, SETTINGS_ALL, body);
-    buffer_add_text(body, "brokerRole=ASYNC_MASTER\n");
+    settings_print(request->settings, SETTINGS_ALL, frame_begin_body(&w));
     frame_end(&w);
 }

@@ -10,6 +10,7 @@ struct catalog_entry {
     UT_hash_handle hh;
     char *name;
     struct buffer json; /* In the catalog. */
+    bool is_built_in;
     struct topic topic; /* In a cache, one of these two. */
     struct group group;
 };
@@ -43,7 +44,18 @@ static struct catalog_entry *put(struct catalog_entry **entries, struct slice na
         HASH_ADD_KEYPTR(hh, *entries, entry->name, (unsigned)name.size, entry);
     }
     entry->json.size = 0;
+    entry->is_built_in = false;
     return entry;
+}
+
+/* NULL if a saved entry overrides it. */
+static struct buffer *put_built_in(struct catalog_entry **entries, struct slice name)
+{
+    if (find(*entries, name))
+        return NULL;
+    struct catalog_entry *entry = put(entries, name);
+    entry->is_built_in = true;
+    return &entry->json;
 }
 
 static void add_built_ins(struct catalog *catalog, Pb__Table table)
@@ -53,14 +65,36 @@ static void add_built_ins(struct catalog *catalog, Pb__Table table)
     for (size_t i = 0; table == PB__TABLE__TABLE_TOPICS && i < topics.count; i++) {
         struct slice name = slice_of_text(topics.all[i].name);
         int32_t queues = (int32_t)topics.all[i].queue_count;
-        topic_write_json(
-            &put(entries, name)->json, name,
-            (struct topic){queues, queues, (int32_t)topics.all[i].permission, 0, false}, SLICE(""));
+        struct buffer *json = put_built_in(entries, name);
+        if (json)
+            topic_write_json(
+                json, name,
+                (struct topic){queues, queues, (int32_t)topics.all[i].permission, 0, false},
+                SLICE(""));
     }
     for (size_t i = 0; table == PB__TABLE__TABLE_GROUPS && i < COUNT_OF(BUILT_IN_GROUPS); i++) {
         struct slice name = slice_of_text(BUILT_IN_GROUPS[i]);
-        group_write_default_json(&put(entries, name)->json, name);
+        struct buffer *json = put_built_in(entries, name);
+        if (json)
+            group_write_default_json(json, name);
     }
+}
+
+void catalog_refresh_built_ins(struct catalog *catalog)
+{
+    WITH_LOCK(&catalog->mutex);
+    struct catalog_table *table = &catalog->tables[PB__TABLE__TABLE_TOPICS];
+    for (struct catalog_entry *entry = table->entries, *next; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->is_built_in) {
+            HASH_DEL(table->entries, entry);
+            free_entry(entry);
+        }
+    }
+    add_built_ins(catalog, PB__TABLE__TABLE_TOPICS);
+    /* A name server only reads a table whose version it has not seen. */
+    table->version_timestamp_ms = MAX(table->version_timestamp_ms + 1, clock_wall_ms());
+    catalog->generation++;
 }
 
 void catalog_init(struct catalog *catalog, const struct settings *settings)
@@ -86,10 +120,8 @@ void catalog_apply(struct catalog *catalog, const Pb__Catalog *changes, bool rep
         return;
     WITH_LOCK(&catalog->mutex);
     struct catalog_table *table = &catalog->tables[changes->table];
-    if (replaces_all) {
+    if (replaces_all)
         TABLE_FREE(table->entries, free_entry);
-        add_built_ins(catalog, changes->table);
-    }
     for (size_t i = 0; i < changes->n_entries; i++) {
         const Pb__CatalogEntry *change = changes->entries[i];
         struct catalog_entry *entry = put(&table->entries, slice_of_text(change->name));
@@ -99,6 +131,7 @@ void catalog_apply(struct catalog *catalog, const Pb__Catalog *changes, bool rep
             free_entry(entry);
         }
     }
+    add_built_ins(catalog, changes->table);
     table->version_counter = changes->version_counter;
     table->version_timestamp_ms =
         changes->version_timestamp_ms ? changes->version_timestamp_ms : clock_wall_ms();
@@ -144,6 +177,25 @@ bool catalog_find_group(struct catalog *catalog, struct catalog_cache *cache, st
     if (entry)
         *out = entry->group;
     return entry;
+}
+
+bool catalog_copy_entry(struct catalog *catalog, Pb__Table table, struct slice name,
+                        struct buffer *out)
+{
+    WITH_LOCK(&catalog->mutex);
+    const struct catalog_entry *entry = find(catalog->tables[table].entries, name);
+    if (entry)
+        buffer_add(out, buffer_slice(&entry->json));
+    return entry;
+}
+
+void catalog_visit(struct catalog *catalog, Pb__Table table,
+                   void (*visit)(void *context, const char *name, struct slice json), void *context)
+{
+    WITH_LOCK(&catalog->mutex);
+    for (const struct catalog_entry *entry = catalog->tables[table].entries; entry;
+         entry = entry->hh.next)
+        visit(context, entry->name, buffer_slice(&entry->json));
 }
 
 int32_t topic_routed_permission(const struct settings *settings, struct topic topic)

@@ -1,6 +1,6 @@
-/* catalog: brokerd's copy of the topics and groups. Changes come only from storaged, once they are
- * durable; the built-in entries are added here.
- * Threads: any. Each reactor reads through its own cache, so a send takes no lock. */
+/* catalog: brokerd's copy of the topics, the groups and storaged's other tables. Changes come only
+ * from storaged, once they are durable; the built-in entries are added here. Threads: any. Each
+ * reactor reads through its own cache, so a send takes no lock. */
 #pragma once
 
 #include <pthread.h>
@@ -43,7 +43,7 @@ struct catalog {
     atomic_bool is_loaded;
     _Atomic uint64_t generation; /* Advances after each change. */
     pthread_mutex_t mutex;
-    struct catalog_table tables[2]; /* By Pb__Table: topics and groups. */
+    struct catalog_table tables[PB__TABLE__TABLE_REPLICAS + 1];
 };
 
 /* Starts zeroed. */
@@ -62,6 +62,16 @@ MUST_USE bool catalog_find_topic(struct catalog *catalog, struct catalog_cache *
                                  struct slice name, struct topic *out);
 MUST_USE bool catalog_find_group(struct catalog *catalog, struct catalog_cache *cache,
                                  struct slice name, struct group *out);
+
+/* Appends the entry's JSON. False if there is no such entry. */
+bool catalog_copy_entry(struct catalog *catalog, Pb__Table table, struct slice name,
+                        struct buffer *out);
+/* Calls `visit` for each entry, with the catalog locked. */
+void catalog_visit(struct catalog *catalog, Pb__Table table,
+                   void (*visit)(void *context, const char *name, struct slice json),
+                   void *context);
+/* Adds the built-in topics that a change of the settings has switched on, and drops the others. */
+void catalog_refresh_built_ins(struct catalog *catalog);
 
 /* Writes the fields dataVersion and the table, as RocketMQ names them. For a name server, the
  * broker's own permission overrides each topic's. */

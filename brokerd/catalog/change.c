@@ -17,7 +17,8 @@ static void save(struct task *task)
 {
     struct change *change = (struct change *)task;
     change->saved = store_link_put(&task->reactor->broker->store, change->table, change->name,
-                                   buffer_slice(&change->json), change->creates, &change->failure);
+                                   buffer_slice(&change->json),
+                                   change->creates ? PUT_IF_ABSENT : PUT_MERGE, &change->failure);
 }
 
 static void finish(struct task *task)

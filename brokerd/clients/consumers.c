@@ -9,7 +9,7 @@
 struct online_group {
     UT_hash_handle hh;
     char *name;
-    VECTOR(struct member) members; /* None: it was restored, and has not been heard from. */
+    struct members members; /* None: it was restored, and has not been heard from. */
     struct subscriptions subscriptions;
     bool notifies;
     bool save_is_queued;
@@ -37,9 +37,7 @@ static struct online_group *obtain(struct consumers *consumers, struct slice nam
 
 static void free_group(struct online_group *group)
 {
-    VECTOR_EACH(member, &group->members)
-        free(member->client_id);
-    VECTOR_FREE(&group->members);
+    members_free(&group->members);
     subscriptions_free(&group->subscriptions);
     free(group->name);
     free(group);
@@ -69,7 +67,7 @@ static void run_save(struct task *task)
     AUTO_BUFFER struct buffer json = {0};
     copy_json(save->consumers, name, &json);
     (void)!store_link_put(&save->consumers->broker->store, PB__TABLE__TABLE_SUBSCRIPTIONS, name,
-                          buffer_slice(&json), false, &(struct error){0});
+                          buffer_slice(&json), PUT_MERGE, &(struct error){0});
 }
 
 static void queue_save(struct consumers *consumers, struct online_group *group)
@@ -87,7 +85,7 @@ static void notify_members(const struct consumers *consumers, const struct onlin
 {
     if (!group->notifies || !consumers->broker->settings->notify_consumer_ids_changed_enable)
         return;
-    VECTOR_EACH(member, &group->members)
+    VECTOR_EACH(member, &group->members.all)
         notice_post(member, group->name, NOTICE_REBALANCE);
 }
 
@@ -114,33 +112,15 @@ void consumers_free(struct consumers *consumers)
     TABLE_FREE(consumers->groups, free_group);
 }
 
-static struct member *find_member(const struct online_group *group, const struct reactor *reactor,
-                                  uint64_t connection_id)
-{
-    VECTOR_EACH(member, &group->members)
-        if (member->reactor == reactor && member->connection_id == connection_id)
-            return member;
-    return NULL;
-}
-
 void consumers_join(struct consumers *consumers, struct slice name, const struct member *member,
                     struct subscriptions *subscriptions, bool notifies)
 {
     WITH_LOCK(&consumers->mutex);
     struct online_group *group = obtain(consumers, name);
-    if (group->members.count == 0)
+    if (group->members.all.count == 0)
         subscriptions_free(&group->subscriptions); /* What was restored may be another's. */
     group->notifies = notifies;
-    struct member *known = find_member(group, member->reactor, member->connection_id);
-    bool is_new = !known || strcmp(known->client_id, member->client_id) != 0;
-    if (known) {
-        free(known->client_id);
-    } else {
-        VECTOR_PUSH(&group->members, *member);
-        known = &VECTOR_LAST(&group->members);
-    }
-    *known = *member;
-    known->client_id = text_copy(member->client_id);
+    bool is_new = members_put(&group->members, member);
 
     struct subscriptions_change change = subscriptions_merge(&group->subscriptions, subscriptions);
     if (change.of_anything)
@@ -162,39 +142,36 @@ static bool remove_member(struct consumers *consumers, struct online_group *grou
 {
     if (!member || consumers->is_frozen)
         return true;
-    free(member->client_id);
-    *member = group->members.items[--group->members.count];
+    members_remove(&group->members, member);
     notify_members(consumers, group);
-    if (group->members.count > 0)
+    if (group->members.all.count > 0)
         return true;
     remove_group(consumers, group);
     return false;
 }
 
-void consumers_leave(struct consumers *consumers, struct slice name, struct reactor *reactor,
-                     uint64_t connection_id)
+void consumers_leave(struct consumers *consumers, struct slice name, struct client_line line)
 {
     WITH_LOCK(&consumers->mutex);
     struct online_group *group = find(consumers, name);
     if (group)
-        remove_member(consumers, group, find_member(group, reactor, connection_id));
+        remove_member(consumers, group, members_find(&group->members, line));
 }
 
-void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
-                          uint64_t connection_id)
+void consumers_disconnect(struct consumers *consumers, struct client_line line)
 {
     WITH_LOCK(&consumers->mutex);
     for (struct online_group *group = consumers->groups, *next; group; group = next) {
         next = group->hh.next;
-        remove_member(consumers, group, find_member(group, reactor, connection_id));
+        remove_member(consumers, group, members_find(&group->members, line));
     }
 }
 
 static void expire_members(struct consumers *consumers, struct online_group *group,
                            int64_t cutoff_ms)
 {
-    for (size_t i = group->members.count; i-- > 0;) {
-        struct member *member = &group->members.items[i];
+    for (size_t i = group->members.all.count; i-- > 0;) {
+        struct member *member = &group->members.all.items[i];
         if (member->heard_ms >= cutoff_ms)
             continue;
         notice_post(member, group->name, NOTICE_EXPIRY);
@@ -210,7 +187,7 @@ void consumers_expire(struct consumers *consumers)
     WITH_LOCK(&consumers->mutex);
     for (struct online_group *group = consumers->groups, *next; group; group = next) {
         next = group->hh.next;
-        if (group->members.count > 0)
+        if (group->members.all.count > 0)
             expire_members(consumers, group, cutoff_ms);
         else if (group->restored_ms < cutoff_ms)
             remove_group(consumers, group);
@@ -223,10 +200,10 @@ size_t consumers_write_ids(struct consumers *consumers, struct slice name, struc
     const struct online_group *group = find(consumers, name);
     size_t count = 0;
     /* A client that has reconnected may be here twice, and would be dealt two shares. */
-    for (size_t i = 0; group && i < group->members.count; i++) {
-        const char *id = group->members.items[i].client_id;
+    for (size_t i = 0; group && i < group->members.all.count; i++) {
+        const char *id = group->members.all.items[i].client_id;
         size_t first = 0;
-        while (strcmp(group->members.items[first].client_id, id) != 0)
+        while (strcmp(group->members.all.items[first].client_id, id) != 0)
             first++;
         if (first == i) {
             json_write_text(w, id);
@@ -252,14 +229,25 @@ void consumers_find_subscription(struct consumers *consumers, struct slice name,
     }
 }
 
-size_t consumers_bytes_of(struct consumers *consumers, const struct reactor *reactor,
-                          uint64_t connection_id)
+size_t consumers_bytes_of(struct consumers *consumers, struct client_line line)
 {
     size_t bytes = 0;
     WITH_LOCK(&consumers->mutex);
     for (const struct online_group *group = consumers->groups; group; group = group->hh.next) {
-        const struct member *member = find_member(group, reactor, connection_id);
+        const struct member *member = members_find(&group->members, line);
         bytes += member ? member->bytes : 0;
     }
     return bytes;
+}
+
+void consumers_visit(struct consumers *consumers, struct slice name,
+                     void (*visit)(void *context, const char *group, const struct members *members,
+                                   const struct subscriptions *subscriptions),
+                     void *context)
+{
+    WITH_LOCK(&consumers->mutex);
+    for (const struct online_group *group = name.size > 0 ? find(consumers, name)
+                                                          : consumers->groups;
+         group; group = name.size > 0 ? NULL : group->hh.next)
+        visit(context, group->name, &group->members, &group->subscriptions);
 }

@@ -7,12 +7,13 @@
 
 #include <pthread.h>
 
+#include "brokerd/clients/member.h"
 #include "brokerd/clients/subscriptions.h"
 #include "common/json/writer.h"
 #include "proto/control.pb-c.h"
 
 struct broker;
-struct reactor;
+
 struct online_group;
 
 struct consumers {
@@ -20,15 +21,6 @@ struct consumers {
     pthread_mutex_t mutex;
     struct online_group *groups;
     bool is_frozen;
-};
-
-struct member {
-    struct reactor *reactor;
-    uint64_t connection_id;
-    uint8_t encoding;
-    char *client_id;
-    int64_t heard_ms;
-    size_t bytes; /* Of what it last said about the group. */
 };
 
 void consumers_restore(struct consumers *consumers, const Pb__Catalog *saved);
@@ -39,19 +31,23 @@ void consumers_free(struct consumers *consumers);
 /* Copies the member, and takes the subscriptions. */
 void consumers_join(struct consumers *consumers, struct slice name, const struct member *member,
                     struct subscriptions *subscriptions, bool notifies);
-void consumers_leave(struct consumers *consumers, struct slice name, struct reactor *reactor,
-                     uint64_t connection_id);
-void consumers_disconnect(struct consumers *consumers, struct reactor *reactor,
-                          uint64_t connection_id);
+void consumers_leave(struct consumers *consumers, struct slice name, struct client_line line);
+void consumers_disconnect(struct consumers *consumers, struct client_line line);
 /* Drops the members that have been silent for channelExpiredTimeout. */
 void consumers_expire(struct consumers *consumers);
 
 /* The `bytes` of that connection in all its groups. */
-size_t consumers_bytes_of(struct consumers *consumers, const struct reactor *reactor,
-                          uint64_t connection_id);
+size_t consumers_bytes_of(struct consumers *consumers, struct client_line line);
 
 /* Writes the client ids as items of an array, and returns how many there are. */
 size_t consumers_write_ids(struct consumers *consumers, struct slice name, struct json_writer *w);
+
+/* Calls `visit` for that group, or for each if `name` is empty, with the consumers locked. A group
+ * without members is one that the last brokerd knew. */
+void consumers_visit(struct consumers *consumers, struct slice name,
+                     void (*visit)(void *context, const char *group, const struct members *members,
+                                   const struct subscriptions *subscriptions),
+                     void *context);
 
 struct subscription_view {
     struct buffer *hashes; /* In: where to add them. */

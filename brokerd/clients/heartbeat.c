@@ -66,13 +66,34 @@ static bool visit_groups(struct request *request, struct member *member)
     return true;
 }
 
+static void join_producer_groups(struct request *request, struct member *member)
+{
+    struct json_reader r = json_find(request->frame->body, "producerDataSet");
+    json_enter_array(&r);
+    while (json_next_item(&r)) {
+        AUTO_BUFFER struct buffer scratch = {0};
+        struct slice name =
+            json_string_value(json_find_string(json_skip(&r), "groupName"), &scratch);
+        member->bytes = sizeof *member + strlen(member->client_id) + name.size;
+        if (group_name_is_valid(name))
+            producers_join(&request->broker->producers, name, member);
+    }
+}
+
+static struct client_line line_of(const struct request *request)
+{
+    return (struct client_line){request->reactor, request->caller.connection->id,
+                                request->caller.encoding};
+}
+
 /* Subscriptions count towards the connection's memory. */
 static void recount(struct request *request)
 {
     struct connection *connection = request->caller.connection;
     connection_refund(connection, connection->subscription_bytes);
     connection->subscription_bytes =
-        consumers_bytes_of(&request->broker->consumers, request->reactor, connection->id);
+        consumers_bytes_of(&request->broker->consumers, line_of(request)) +
+        producers_bytes_of(&request->broker->producers, line_of(request));
     connection_charge(connection, connection->subscription_bytes);
 }
 
@@ -91,21 +112,28 @@ void handle_heartbeat(struct request *request)
         return;
     AUTO_FREE char *client_id =
         json_string_copy(json_find_string(request->frame->body, "clientID"));
-    struct member member = {request->reactor,         request->caller.connection->id,
-                            request->caller.encoding, client_id,
-                            request->reactor->now_ms, 0};
+    struct member member = {.line = line_of(request),
+                            .client_id = client_id,
+                            .address = request->caller.connection->peer,
+                            .language = request->frame->head.language,
+                            .version = request->frame->head.version,
+                            .heard_ms = request->reactor->now_ms};
     if (!client_id[0] || strlen(client_id) > CLIENT_ID_MAX)
         respond_error(request->caller, RESPONSE_SYSTEM_ERROR,
                       "a heartbeat needs a clientID of 1 to %d bytes", CLIENT_ID_MAX);
-    else if (visit_groups(request, NULL) && visit_groups(request, &member))
+    else if (visit_groups(request, NULL) && visit_groups(request, &member)) {
+        join_producer_groups(request, &member);
         respond_ok(request->caller);
+    }
     recount(request);
 }
 
 void handle_unregister_client(struct request *request)
 {
     consumers_leave(&request->broker->consumers, frame_text(request->frame, "consumerGroup"),
-                    request->reactor, request->caller.connection->id);
+                    line_of(request));
+    producers_leave(&request->broker->producers, frame_text(request->frame, "producerGroup"),
+                    line_of(request));
     recount(request);
     respond_ok(request->caller);
 }

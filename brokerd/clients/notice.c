@@ -39,8 +39,8 @@ void notice_post(const struct member *member, const char *group, enum notice_kin
     struct notice *notice = NEW(struct notice);
     *notice = (struct notice){.task.finish = deliver,
                               .kind = kind,
-                              .connection_id = member->connection_id,
-                              .encoding = member->encoding,
+                              .connection_id = member->line.connection_id,
+                              .encoding = member->line.encoding,
                               .group = text_copy(group)};
-    reactor_post(member->reactor, &notice->task);
+    reactor_post(member->line.reactor, &notice->task);
 }

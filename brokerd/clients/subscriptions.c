@@ -2,6 +2,7 @@
 
 #include "brokerd/pull/tags.h"
 #include "common/json/writer.h"
+#include <stdio.h>
 
 static int compare_topics(const void *a, const void *b)
 {
@@ -11,7 +12,10 @@ static int compare_topics(const void *a, const void *b)
 struct subscriptions subscriptions_parse(struct slice json)
 {
     struct subscriptions parsed = {
-        .is_broadcast = json_string_is(json_find_string(json, "messageModel"), "BROADCASTING")};
+        .is_broadcast = json_string_is(json_find_string(json, "messageModel"), "BROADCASTING"),
+        .is_pulled = json_string_is(json_find_string(json, "consumeType"), "CONSUME_ACTIVELY")};
+    (void)snprintf(parsed.start, sizeof parsed.start, "%.*s",
+                   SLICE_ARG(json_find_string(json, "consumeFromWhere").raw));
     struct json_reader r = json_find(json, "subscriptionDataSet");
     json_enter_array(&r);
     while (json_next_item(&r)) {

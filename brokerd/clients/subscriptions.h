@@ -15,6 +15,8 @@ struct subscription {
 
 struct subscriptions {
     bool is_broadcast;
+    bool is_pulled;                  /* CONSUME_ACTIVELY */
+    char start[64];                  /* consumeFromWhere, or empty. */
     VECTOR(struct subscription) all; /* Sorted by topic. */
 };
 

@@ -1,7 +1,7 @@
 /* embedded: a name server that knows this one broker. Its routes come straight from the catalog. */
 #include "brokerd/catalog/change.h"
+#include "brokerd/namesrv/handlers.h"
 #include "brokerd/net/reactor.h"
-#include "brokerd/request/handlers.h"
 #include "common/log/log.h"
 
 enum {

@@ -22,7 +22,7 @@ static size_t unsent(const struct connection *connection)
     return connection->out.size - connection->sent;
 }
 
-static bool is_over_limit(const struct connection *connection)
+bool connection_is_over_limit(const struct connection *connection)
 {
     return unsent(connection) + connection->charged >=
            (size_t)connection->reactor->broker->settings->connection_memory_limit;
@@ -48,8 +48,8 @@ static void settle(struct connection *connection)
     struct reactor *reactor = connection->reactor;
     bool is_open = connection->fd >= 0;
     set_watched(&connection->readable, &connection->is_reading,
-                is_open &&
-                    (reactor->is_closing || (!connection->parking && !is_over_limit(connection))));
+                is_open && (reactor->is_closing ||
+                            (!connection->parking && !connection_is_over_limit(connection))));
     set_watched(&connection->writable, &connection->is_writing,
                 is_open && unsent(connection) > 0 && !connection->needs_flush);
     size_t held = is_open ? connection->in.size + connection->out.size + connection->charged : 0;
@@ -62,7 +62,7 @@ static size_t handle_frames(struct connection *connection, struct slice input)
 {
     struct reactor *reactor = connection->reactor;
     size_t done = 0;
-    while (connection->fd >= 0 && !connection->parking && !is_over_limit(connection)) {
+    while (connection->fd >= 0 && !connection->parking && !connection_is_over_limit(connection)) {
         struct slice rest = slice_from(input, done);
         size_t size = 0;
         struct error err;
@@ -257,8 +257,11 @@ void connection_close(struct connection *connection, const char *reason)
         send(fd, connection->out.data + connection->sent, unsent(connection), MSG_NOSIGNAL);
     HASH_DEL(reactor->connections, connection);
     reactor->broker->connection_count--;
-    if (connection->subscription_bytes > 0)
-        consumers_disconnect(&reactor->broker->consumers, reactor, connection->id);
+    if (connection->subscription_bytes > 0) {
+        struct client_line line = {.reactor = reactor, .connection_id = connection->id};
+        consumers_disconnect(&reactor->broker->consumers, line);
+        producers_disconnect(&reactor->broker->producers, line);
+    }
     /* Its requests and buffers may be in use further up the stack. */
     VECTOR_PUSH(&reactor->closed, connection);
 }

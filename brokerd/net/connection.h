@@ -84,3 +84,5 @@ void connection_charge(struct connection *connection, size_t bytes);
 void connection_refund(struct connection *connection, size_t bytes);
 /* True while it should be given no more records. */
 bool connection_is_congested(const struct connection *connection);
+/* True while it is owed more than its memory limit. */
+bool connection_is_over_limit(const struct connection *connection);

@@ -72,7 +72,7 @@ bool listeners_open(struct listeners *listeners, const struct service *service, 
                        settings->listen_port, err) &&
            take_socket(listeners, settings->bind_address, PORT_FAST, SOCKET_FAST, "listenPort - 2",
                        settings->listen_port - FAST_PORT_DISTANCE, err) &&
-           (settings->namesrv_addr[0] ||
+           (!settings_embed_name_server(settings) ||
             take_socket(listeners, settings->bind_address, PORT_NAMESRV, SOCKET_NAMESRV,
                         "namesrvListenPort", settings->namesrv_listen_port, err));
 }

@@ -20,7 +20,8 @@ void reactor_wake_up(struct reactor *reactor)
     if (reactor->is_awake)
         return;
     reactor->is_awake = true;
-    reactor->now_ms = clock_monotonic_ms();
+    reactor->now_us = clock_monotonic_ns() / 1000;
+    reactor->now_ms = reactor->now_us / 1000;
     doorbell_disarm(&reactor->lane->brokerd_bell);
     pulse_beat(reactor->pulse);
 }
@@ -104,6 +105,7 @@ static void bury_closed(struct reactor *reactor)
         if (connection->held_pulls > 0)
             held_drop_orphans(reactor);
         asks_drop_deferred(connection);
+        calls_fail(reactor, connection);
         buffer_free(&connection->in);
         buffer_free(&connection->out);
         connection->sent = 0;
@@ -127,6 +129,7 @@ static void finish_turn(struct reactor *reactor)
         retry_parked(reactor);
     asks_take_replies(reactor);
     publish(reactor);
+    tallies_share(&reactor->tallies);
     flush_connections(reactor);
     reactor_enforce_memory_limit(reactor);
     bury_closed(reactor);
@@ -230,6 +233,7 @@ bool reactor_start(struct broker *broker, struct lane *lane, struct reactor **ou
         return error_set(err, ERROR_SYSTEM, "cannot make an event loop");
     struct reactor *reactor = *out = NEW(struct reactor);
     *reactor = (struct reactor){.broker = broker, .lane = lane, .base = base};
+    tallies_init(&reactor->tallies, &broker->stats);
     event_assign(&reactor->bell, base, lane->brokerd_bell.event_fd, EV_READ | EV_ET | EV_PERSIST,
                  on_bell, reactor);
     event_assign(&reactor->tick, base, -1, 0, on_tick, reactor);
@@ -241,6 +245,11 @@ bool reactor_start(struct broker *broker, struct lane *lane, struct reactor **ou
 void reactor_join(struct reactor *reactor)
 {
     thread_join(reactor->thread);
+}
+
+void reactor_take_last_mail(struct reactor *reactor)
+{
+    take_mail(reactor);
 }
 
 void reactor_free(struct reactor *reactor)
@@ -258,6 +267,7 @@ void reactor_free(struct reactor *reactor)
     VECTOR_FREE(&reactor->parked);
     VECTOR_FREE(&reactor->closed);
     catalog_cache_free(&reactor->cache);
+    tallies_free(&reactor->tallies);
     buffer_free(&reactor->input);
     buffer_free(&reactor->properties);
     buffer_free(&reactor->text);
@@ -326,6 +336,7 @@ static void begin_stop(struct task *task)
     reactor->is_stopping = true;
     reactor->stop_deadline_ms = reactor->now_ms + DRAIN_MS;
     held_wake_all(reactor);
+    calls_fail(reactor, NULL);
     free(task);
 }
 

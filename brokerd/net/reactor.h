@@ -6,8 +6,10 @@
 #pragma once
 
 #include "brokerd/broker.h"
+#include "brokerd/clients/calls.h"
 #include "brokerd/net/connection.h"
 #include "brokerd/send/sends.h"
+#include "brokerd/stats/tallies.h"
 #include "brokerd/store/asks.h"
 #include "common/remoting/frame.h"
 
@@ -22,6 +24,7 @@ struct reactor {
     pthread_t thread;
     struct pulse *pulse;
     int64_t now_ms; /* Monotonic, as of this turn. */
+    int64_t now_us;
     bool is_awake;
     bool is_stopping; /* Sends and pulls are refused. */
     bool is_closing;  /* Nothing more is answered. */
@@ -38,6 +41,8 @@ struct reactor {
     struct sends sends;
     struct asks asks;
     struct held_queue *held;
+    struct call *calls; /* To clients, by opaque. */
+    struct tallies tallies;
     struct catalog_cache cache;
 
     /* Scratch. */
@@ -62,6 +67,8 @@ void reactor_adopt(struct reactor *reactor, int fd, enum port port, struct host 
 void reactor_note_new_store(struct reactor *reactor);
 void reactor_begin_stop(struct reactor *reactor);
 void reactor_join(struct reactor *reactor);
+/* After the join, for helpers that still wait for the reactor. */
+void reactor_take_last_mail(struct reactor *reactor);
 /* Once no helper runs any more. */
 void reactor_free(struct reactor *reactor);
 

@@ -1,5 +1,4 @@
-/* handlers: one for each request that Gantry serves. A handler answers, arranges to answer later,
- * or sets the request's `parking`. */
+/* handlers: one for each row of routes.c. */
 #pragma once
 
 #include "brokerd/request/request.h"
@@ -23,17 +22,3 @@ void handle_heartbeat(struct request *request);
 void handle_unregister_client(struct request *request);
 void handle_get_consumer_list(struct request *request);
 void handle_check_client_config(struct request *request);
-
-/* admin/ */
-void handle_update_topic(struct request *request);
-void handle_get_all_topics(struct request *request);
-void handle_update_group(struct request *request);
-void handle_get_all_groups(struct request *request);
-void handle_get_broker_config(struct request *request);
-void handle_status(struct request *request);
-
-/* namesrv/ */
-void handle_get_route(struct request *request);
-void handle_get_cluster_info(struct request *request);
-void handle_get_topic_list(struct request *request);
-void handle_get_cluster_topics(struct request *request);

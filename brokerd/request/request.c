@@ -13,6 +13,9 @@ struct frame_writer respond_begin(struct caller caller, enum response_code code,
     struct connection *connection = caller.connection;
     struct buffer *out = &connection->reactor->discarded;
     out->size = 0;
+    counter_add(
+        &connection->reactor->tallies.responses[MIN((unsigned)code, RESPONSE_CODES_COUNTED - 1)],
+        1);
     if (!caller.is_one_way && connection->fd >= 0)
         out = connection_output(connection);
     return frame_begin(out, &(struct frame_head){.encoding = caller.encoding,
@@ -115,17 +118,23 @@ bool request_may_go_away(struct request *request)
     return !request->parking;
 }
 
-bool request_is_complete(const struct request *request)
+bool request_check_fields(const struct request *request, struct error *err)
 {
     if (!request->bad_field)
         return true;
     struct slice value = frame_text(request->frame, request->bad_field);
     if (value.size == 0)
-        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the request lacks the field %s",
-                              request->bad_field);
-    return request_refuse(request, RESPONSE_SYSTEM_ERROR,
-                          "the field %s cannot be \"%s\": numbers are decimal, and names are %s"
-                          ", up to %d for a topic and %d for a group",
-                          request->bad_field, ESCAPED(value), NAME_CHARACTERS, RECORD_TOPIC_MAX,
-                          GROUP_NAME_MAX);
+        return error_set(err, ERROR_INVALID, "the request lacks the field %s", request->bad_field);
+    return error_set(err, ERROR_INVALID,
+                     "the field %s cannot be \"%s\": numbers are decimal, and names are %s"
+                     ", up to %d for a topic and %d for a group",
+                     request->bad_field, ESCAPED(value), NAME_CHARACTERS, RECORD_TOPIC_MAX,
+                     GROUP_NAME_MAX);
+}
+
+bool request_is_complete(const struct request *request)
+{
+    struct error err;
+    return request_check_fields(request, &err) ||
+           request_refuse(request, RESPONSE_SYSTEM_ERROR, "%s", err.message);
 }

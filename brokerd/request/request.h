@@ -53,6 +53,7 @@ struct slice request_group(struct request *request, const char *name);
 /* For a request that goes to a helper without parking. If too many are there, it is parked. */
 MUST_USE bool request_may_go_away(struct request *request);
 
+MUST_USE bool request_check_fields(const struct request *request, struct error *err);
 /* If not, it has answered. */
 MUST_USE bool request_is_complete(const struct request *request);
 

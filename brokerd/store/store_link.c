@@ -169,8 +169,15 @@ bool store_link_call(struct store_link *store, Pb__Control *request, Pb__Control
                      "storaged is not answering; it may be recovering the store");
 }
 
+bool store_link_do(struct store_link *store, Pb__Control *request, struct error *err)
+{
+    AUTO_PARCEL struct parcel answer = {0};
+    return store_link_call(store, request, PB__CONTROL__BODY_DONE,
+                           store->service->settings.store_outage_timeout_ms, &answer, err);
+}
+
 bool store_link_put(struct store_link *store, Pb__Table table, const char *name, struct slice json,
-                    bool only_if_absent, struct error *err)
+                    enum put_mode mode, struct error *err)
 {
     Pb__CatalogEntry entry = PB__CATALOG_ENTRY__INIT;
     entry.name = (char *)name;
@@ -179,7 +186,8 @@ bool store_link_put(struct store_link *store, Pb__Table table, const char *name,
     put.table = table;
     put.entries = &(Pb__CatalogEntry *){&entry};
     put.n_entries = 1;
-    put.only_if_absent = only_if_absent;
+    put.only_if_absent = mode == PUT_IF_ABSENT;
+    put.replaces = mode == PUT_REPLACE;
     AUTO_PARCEL struct parcel answer = {0};
     return store_link_call(store, &CONTROL(CATALOG_PUT, catalog_put, &put),
                            PB__CONTROL__BODY_CATALOG,

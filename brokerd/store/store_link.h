@@ -44,9 +44,19 @@ MUST_USE bool store_link_call(struct store_link *store, Pb__Control *request,
                               Pb__Control__BodyCase expected, int64_t timeout_ms,
                               struct parcel *out, struct error *err);
 
-/* Changes one catalog entry. on_catalog has seen the result when this returns. */
+/* The same, for as long as storeOutageTimeout allows, with an answer of `done`. */
+MUST_USE bool store_link_do(struct store_link *store, Pb__Control *request, struct error *err);
+
+enum put_mode {
+    PUT_MERGE,
+    PUT_IF_ABSENT,
+    PUT_REPLACE
+};
+
+/* Changes one catalog entry; empty `json` removes it. on_catalog has seen the result when this
+ * returns. */
 MUST_USE bool store_link_put(struct store_link *store, Pb__Table table, const char *name,
-                             struct slice json, bool only_if_absent, struct error *err);
+                             struct slice json, enum put_mode mode, struct error *err);
 
 /* A copy of storaged's greeting, or NULL. Free it with pb__process__free_unpacked. */
 Pb__Process *store_link_peer(struct store_link *store);

@@ -43,14 +43,6 @@ bool delay_offsets_load(struct config_file *file, const char *root, struct error
             config_file_refuse(file, "RocketMQ would deliver delayed messages again", err));
 }
 
-bool consumer_filters_load(struct config_file *file, const char *root, struct error *err)
-{
-    return config_file_load(file, root, "consumerFilter.json", "filterDataByTopic",
-                            config_check_object, err) &&
-           (file->source != CONFIG_LOST ||
-            config_file_refuse(file, "consumers register their filters again", err));
-}
-
 bool delay_offsets_settle(struct config_file *file, struct queue_table *queues, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -68,9 +60,4 @@ bool delay_offsets_settle(struct config_file *file, struct queue_table *queues, 
                  rewrite.waiting);
     return (!rewrite.changed && file->source != CONFIG_COPY) ||
            config_file_save(file, buffer_slice(&text), err);
-}
-
-bool consumer_filters_settle(struct config_file *file, struct error *err)
-{
-    return file->source != CONFIG_COPY || config_file_save(file, buffer_slice(&file->text), err);
 }

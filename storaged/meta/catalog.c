@@ -4,17 +4,22 @@
 #include "common/clock/clock.h"
 #include "storaged/disk/seal.h"
 
-static const struct seal SUBSCRIPTIONS_SEAL = {"GANTRYSB", 1};
-
+/* RocketMQ's tables have a `table_name`. Gantry's own are sealed files. */
 static const struct {
     const char *file_name;
     const char *table_name;
     const char *without_it;
-} FILES[] = {
+    struct seal seal;
+} FILES[CATALOG_COUNT] = {
     [PB__TABLE__TABLE_TOPICS] = {"topics.json", "topicConfigTable",
-                                 "topics are made again from their queues"},
+                                 .without_it = "topics are made again from their queues"},
     [PB__TABLE__TABLE_GROUPS] = {"subscriptionGroup.json", "subscriptionGroupTable",
-                                 "groups lose their settings but not their offsets"},
+                                 .without_it = "groups lose their settings but not their offsets"},
+    [PB__TABLE__TABLE_SUBSCRIPTIONS] = {"subscriptions", .seal = {"GANTRYSB", 1}},
+    [PB__TABLE__TABLE_FILTERS] = {"consumerFilter.json", "filterDataByTopic",
+                                  .without_it = "consumers register their filters again"},
+    [PB__TABLE__TABLE_NAME_SERVER] = {"namesrv", .seal = {"GANTRYNS", 1}},
+    [PB__TABLE__TABLE_REPLICAS] = {"replicas", .seal = {"GANTRYRS", 1}},
 };
 
 static struct catalog_entry *find(const struct catalog *catalog, struct slice name)
@@ -44,12 +49,13 @@ static void take_row(void *context, struct json_string key, struct json_reader *
     json_copy(r, &w);
 }
 
-static bool load_subscriptions(struct catalog *catalog, const char *root, struct error *err)
+static bool load_sealed(struct catalog *catalog, const char *root, struct error *err)
 {
-    catalog->file = (struct config_file){.path = text_format("%s/gantry/subscriptions", root),
-                                         .source = CONFIG_MAIN};
+    catalog->file = (struct config_file){
+        .path = text_format("%s/gantry/%s", root, FILES[catalog->table].file_name),
+        .source = CONFIG_MAIN};
     AUTO_BUFFER struct buffer payload = {0};
-    if (!seal_load(&SUBSCRIPTIONS_SEAL, catalog->file.path, &payload, err))
+    if (!seal_load(&FILES[catalog->table].seal, catalog->file.path, &payload, err))
         return false;
     struct json_reader r = json_reader_over(buffer_slice(&payload));
     json_enter_object(&r);
@@ -61,8 +67,8 @@ static bool load_subscriptions(struct catalog *catalog, const char *root, struct
 bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root, struct error *err)
 {
     *catalog = (struct catalog){.table = table};
-    if (table == PB__TABLE__TABLE_SUBSCRIPTIONS)
-        return load_subscriptions(catalog, root, err);
+    if (!FILES[table].table_name)
+        return load_sealed(catalog, root, err);
     if (!config_file_load(&catalog->file, root, FILES[table].file_name, FILES[table].table_name,
                           config_check_object, err))
         return false;
@@ -96,11 +102,11 @@ struct slice catalog_get(const struct catalog *catalog, struct slice name)
     return entry ? buffer_slice(&entry->json) : (struct slice){0};
 }
 
-bool catalog_stage(struct catalog *catalog, struct slice name, struct slice changes,
-                   struct error *err)
+static bool stage(struct catalog *catalog, struct slice name, struct slice base,
+                  struct slice changes, struct error *err)
 {
     AUTO_BUFFER struct buffer merged = {0};
-    if (changes.size > 0 && !json_merge(catalog_get(catalog, name), changes, &merged, err))
+    if (changes.size > 0 && !json_merge(base, changes, &merged, err))
         return false;
     if (slice_equals(buffer_slice(&merged), catalog_get(catalog, name)))
         return true;
@@ -113,6 +119,18 @@ bool catalog_stage(struct catalog *catalog, struct slice name, struct slice chan
     entry->json.size = 0;
     buffer_add(&entry->json, buffer_slice(&merged));
     return true;
+}
+
+bool catalog_stage(struct catalog *catalog, struct slice name, struct slice changes,
+                   struct error *err)
+{
+    return stage(catalog, name, catalog_get(catalog, name), changes, err);
+}
+
+bool catalog_stage_whole(struct catalog *catalog, struct slice name, struct slice json,
+                         struct error *err)
+{
+    return stage(catalog, name, SLICE(""), json, err);
 }
 
 static void write_rows(const struct catalog *catalog, struct json_writer *w)
@@ -150,14 +168,14 @@ static bool advance_version(struct catalog *catalog, struct error *err)
 static bool write_file(struct catalog *catalog, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
-    if (catalog->table == PB__TABLE__TABLE_SUBSCRIPTIONS) {
+    if (!FILES[catalog->table].table_name) {
         struct json_writer w = json_writer_over(&text, JSON_COMPACT);
         json_begin_object(&w);
         write_rows(catalog, &w);
         json_end_object(&w);
-        return seal_save(&SUBSCRIPTIONS_SEAL, catalog->file.path, buffer_slice(&text), err);
+        return seal_save(&FILES[catalog->table].seal, catalog->file.path, buffer_slice(&text), err);
     }
-    if (!advance_version(catalog, err))
+    if (catalog->table != PB__TABLE__TABLE_FILTERS && !advance_version(catalog, err))
         return false;
     struct json_writer w = config_file_begin(&catalog->file, &text);
     write_rows(catalog, &w);

@@ -1,4 +1,4 @@
-/* catalog: a table of named JSON objects: topics, groups or subscriptions.
+/* catalog: a table of named JSON objects: topics, groups and the others of Pb__Table.
  *
  * storaged does not interpret the entries, so fields that it does not know survive. A change is
  * staged, then either saved or undone. Threads: one at a time. */
@@ -10,7 +10,7 @@
 #include "storaged/meta/config_file.h"
 
 enum {
-    CATALOG_COUNT = 3
+    CATALOG_COUNT = PB__TABLE__TABLE_REPLICAS + 1
 };
 
 struct catalog_entry {
@@ -23,7 +23,7 @@ struct catalog_entry {
 
 struct catalog {
     Pb__Table table;
-    struct config_file file; /* Of subscriptions, only the path: theirs is a sealed file. */
+    struct config_file file; /* Of Gantry's own tables, only the path. */
     struct catalog_entry *entries;
     VECTOR(struct catalog_entry *) staged;
     int64_t version_counter;
@@ -42,5 +42,7 @@ struct slice catalog_get(const struct catalog *catalog, struct slice name);
 MUST_USE bool catalog_stage(struct catalog *catalog, struct slice name, struct slice changes,
                             struct error *err);
 
+MUST_USE bool catalog_stage_whole(struct catalog *catalog, struct slice name, struct slice json,
+                                  struct error *err);
 /* Makes the staged changes durable, or undoes them. Also restores a file that was damaged. */
 MUST_USE bool catalog_save(struct catalog *catalog, struct error *err);

@@ -139,6 +139,5 @@ bool apply_to_metadata(struct store *store, struct error *err)
         if (!catalog_save(&store->catalogs[i], err))
             return false;
     return offsets_begin(&store->offsets, &store->queues, err) &&
-           delay_offsets_settle(&store->delay_offsets, &store->queues, err) &&
-           consumer_filters_settle(&store->consumer_filters, err);
+           delay_offsets_settle(&store->delay_offsets, &store->queues, err);
 }

@@ -50,7 +50,7 @@ static bool stage(struct store *store, const Pb__CatalogPut *put, struct error *
         struct slice name = slice_of_text(put->entries[i]->name);
         struct slice json = slice_of(put->entries[i]->json.data, put->entries[i]->json.len);
         if (!(put->only_if_absent && catalog_get(catalog, name).size > 0) &&
-            !catalog_stage(catalog, name, json, err))
+            !(put->replaces ? catalog_stage_whole : catalog_stage)(catalog, name, json, err))
             return false;
     }
     return true;

@@ -61,12 +61,14 @@ static bool load_consumer_offsets(struct startup *startup, struct error *err)
 static bool load_groups(struct startup *startup, struct error *err)
 {
     return load_catalog(startup->store, PB__TABLE__TABLE_GROUPS, err) &&
-           load_catalog(startup->store, PB__TABLE__TABLE_SUBSCRIPTIONS, err);
+           load_catalog(startup->store, PB__TABLE__TABLE_SUBSCRIPTIONS, err) &&
+           load_catalog(startup->store, PB__TABLE__TABLE_NAME_SERVER, err) &&
+           load_catalog(startup->store, PB__TABLE__TABLE_REPLICAS, err);
 }
 
 static bool load_consumer_filters(struct startup *startup, struct error *err)
 {
-    return consumer_filters_load(&startup->store->consumer_filters, startup->store->root, err);
+    return load_catalog(startup->store, PB__TABLE__TABLE_FILTERS, err);
 }
 
 static bool load_delay_offsets(struct startup *startup, struct error *err)

@@ -1,0 +1,42 @@
+/* errand: a request that is handled on a helper thread, where it may wait for storaged, the disk
+ * or a client. It has a copy of the frame, and its answer goes out when it returns. */
+#pragma once
+
+#include "brokerd/catalog/catalog.h"
+#include "brokerd/net/helpers.h"
+#include "brokerd/request/request.h"
+
+struct errand {
+    struct task task;
+    void (*run)(struct errand *errand);
+
+    struct broker *broker;
+    const struct settings *settings;
+    struct host peer;
+    /* For request_text and its kin, and nothing else: it has no reactor and no caller. */
+    struct request request;
+    struct frame frame;
+    struct catalog_cache cache;
+
+    /* The answer, which starts as an empty success. */
+    int32_t code;
+    struct buffer remark;
+    struct buffer body;
+
+    struct caller caller;
+    struct buffer copy;   /* What `frame` points into. */
+    struct buffer fields; /* Each name and value with a NUL after it. */
+};
+
+/* On the reactor. It may park the request instead. */
+void errand_start(struct request *request, void (*run)(struct errand *errand));
+
+/* Adds a field to the answer. */
+void errand_add_field(struct errand *errand, const char *name, struct slice value);
+/* Makes the answer an error. Returns false. */
+bool errand_refuse(struct errand *errand, enum response_code code, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* The same, with SYSTEM_ERROR and the failure's message and remedy. */
+bool errand_fail(struct errand *errand, const struct error *failure);
+/* As request_is_complete. */
+MUST_USE bool errand_is_complete(struct errand *errand);

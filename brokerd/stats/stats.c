@@ -1,0 +1,187 @@
+#include "brokerd/stats/stats.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "common/log/log.h"
+#include "common/thread/thread.h"
+
+static const struct {
+    int64_t period_ms;
+    size_t first; /* Among the samples. */
+    size_t count;
+} RINGS[SAMPLE_RINGS] = {{10000, 0, 7}, {600000, 7, 7}, {3600000, 14, 25}};
+
+/* A span begins so many samples before the latest. */
+static const struct {
+    size_t ring;
+    uint64_t back;
+} SPANS[SPAN_COUNT] = {{0, 1}, {0, 6}, {1, 1}, {1, 6}, {2, 24}};
+
+struct series {
+    UT_hash_handle hh;
+    _Atomic uint64_t messages;
+    _Atomic uint64_t bytes;
+    _Atomic uint64_t calls;
+    _Atomic uint64_t bytes_behind;
+    struct amounts samples[SAMPLES_MAX]; /* Zeros from before it was made, which is true. */
+    char key[]; /* The kind, then the topic and the group with their NULs. */
+};
+
+void series_key(struct buffer *out, enum series_kind kind, struct slice topic, struct slice group)
+{
+    out->size = 0;
+    struct writer w = buffer_extend(out, topic.size + group.size + 3);
+    write_u8(&w, (uint8_t)kind);
+    write_slice(&w, topic);
+    write_u8(&w, 0);
+    write_slice(&w, group);
+    write_u8(&w, 0);
+}
+
+static struct series *find(const struct stats *stats, struct slice key)
+{
+    struct series *series = NULL;
+    HASH_FIND(hh, stats->by_key, key.data, (unsigned)key.size, series);
+    return series;
+}
+
+struct series *stats_obtain(struct stats *stats, struct slice key)
+{
+    WITH_LOCK(&stats->mutex);
+    struct series *series = find(stats, key);
+    if (!series) {
+        series = memory_zeroed(1, sizeof *series + key.size);
+        memcpy(series->key, key.data, key.size);
+        HASH_ADD_KEYPTR(hh, stats->by_key, series->key, (unsigned)key.size, series);
+        VECTOR_PUSH(&stats->all, series);
+    }
+    return series;
+}
+
+void series_add(struct series *series, struct amounts amounts)
+{
+    series->messages += amounts.messages;
+    series->bytes += amounts.bytes;
+    series->calls += amounts.calls;
+}
+
+void series_set_bytes_behind(struct series *series, uint64_t bytes)
+{
+    atomic_store_explicit(&series->bytes_behind, bytes, memory_order_relaxed);
+}
+
+static struct amounts total_of(const struct series *series)
+{
+    return (struct amounts){series->messages, series->bytes, series->calls};
+}
+
+static int local_day(int64_t wall_ms)
+{
+    struct tm local;
+    return localtime_r(&(time_t){wall_ms / 1000}, &local)->tm_yday;
+}
+
+static size_t slot_of(size_t ring, uint64_t sample)
+{
+    return RINGS[ring].first + sample % RINGS[ring].count;
+}
+
+void stats_init(struct stats *stats, int64_t now_ms, int64_t wall_ms)
+{
+    *stats = (struct stats){.day = local_day(wall_ms)};
+    for (size_t ring = 0; ring < SAMPLE_RINGS; ring++)
+        stats->sampled_ms[slot_of(ring, stats->samples_taken[ring]++)] = now_ms;
+}
+
+void stats_free(struct stats *stats)
+{
+    TABLE_FREE(stats->by_key, free);
+    VECTOR_FREE(&stats->all);
+}
+
+static uint64_t messages_so_far(const struct stats *stats, enum series_kind kind)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    series_key(&key, kind, SLICE(""), SLICE(""));
+    const struct series *series = find(stats, buffer_slice(&key));
+    return series ? series->messages : 0;
+}
+
+static void roll_day_over(struct stats *stats)
+{
+    struct mornings *mornings = &stats->mornings;
+    *mornings = (struct mornings){mornings->puts_today, messages_so_far(stats, SERIES_ALL_PUTS),
+                                  mornings->gets_today, messages_so_far(stats, SERIES_ALL_GETS)};
+    log_info("yesterday %" PRIu64 " messages were stored and %" PRIu64 " were read",
+             mornings->puts_today - mornings->puts_yesterday,
+             mornings->gets_today - mornings->gets_yesterday);
+}
+
+void stats_sample(struct stats *stats, int64_t now_ms, int64_t wall_ms)
+{
+    WITH_LOCK(&stats->mutex);
+    for (size_t ring = 0; ring < SAMPLE_RINGS; ring++) {
+        if (now_ms - stats->sampled_ms[slot_of(ring, stats->samples_taken[ring] - 1)] <
+            RINGS[ring].period_ms)
+            continue;
+        size_t slot = slot_of(ring, stats->samples_taken[ring]++);
+        stats->sampled_ms[slot] = now_ms;
+        VECTOR_EACH(series, &stats->all)
+            (*series)->samples[slot] = total_of(*series);
+    }
+    if (local_day(wall_ms) != stats->day)
+        roll_day_over(stats);
+    stats->day = local_day(wall_ms);
+}
+
+static struct series_view view_of(const struct stats *stats, const struct series *series,
+                                  int64_t now_ms)
+{
+    const char *topic = series->key + 1;
+    struct series_view view = {.kind = (enum series_kind)series->key[0],
+                               .topic = topic,
+                               .group = topic + strlen(topic) + 1,
+                               .total = total_of(series),
+                               .bytes_behind = series->bytes_behind};
+    for (size_t span = 0; span < SPAN_COUNT; span++) {
+        uint64_t latest = stats->samples_taken[SPANS[span].ring] - 1;
+        size_t slot = slot_of(SPANS[span].ring, latest - MIN(latest, SPANS[span].back));
+        struct amounts then = series->samples[slot];
+        view.windows[span] =
+            (struct window){{view.total.messages - then.messages, view.total.bytes - then.bytes,
+                             view.total.calls - then.calls},
+                            MAX(now_ms - stats->sampled_ms[slot], 1)};
+    }
+    return view;
+}
+
+bool stats_find(struct stats *stats, enum series_kind kind, struct slice topic, struct slice group,
+                int64_t now_ms, struct series_view *out)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    series_key(&key, kind, topic, group);
+    *out = (struct series_view){.kind = kind, .topic = "", .group = ""};
+    for (size_t span = 0; span < SPAN_COUNT; span++)
+        out->windows[span].elapsed_ms = 1;
+
+    WITH_LOCK(&stats->mutex);
+    const struct series *series = find(stats, buffer_slice(&key));
+    if (series)
+        *out = view_of(stats, series, now_ms);
+    return series;
+}
+
+bool stats_at(struct stats *stats, size_t index, int64_t now_ms, struct series_view *out)
+{
+    WITH_LOCK(&stats->mutex);
+    if (index < stats->all.count)
+        *out = view_of(stats, stats->all.items[index], now_ms);
+    return index < stats->all.count;
+}
+
+struct mornings stats_mornings(struct stats *stats)
+{
+    WITH_LOCK(&stats->mutex);
+    return stats->mornings;
+}
