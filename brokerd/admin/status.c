@@ -1,11 +1,10 @@
 /* status: Gantry's own request, behind `gantry status`. docs/commands.md describes the JSON. */
 #include "brokerd/admin/handlers.h"
+#include "brokerd/metrics/health.h"
+#include "brokerd/metrics/lag.h"
+#include "brokerd/metrics/traffic.h"
 #include "brokerd/net/reactor.h"
 #include "common/clock/clock.h"
-
-enum {
-    STORE_WAIT_MS = 1000
-};
 
 struct status {
     struct task task;
@@ -23,6 +22,7 @@ static void write_broker(struct broker *broker, struct json_writer *w)
     json_field_text(w, "name", settings->broker_name);
     json_field_text(w, "cluster", settings->broker_cluster_name);
     json_field_i64(w, "id", settings->broker_id);
+    json_field_text(w, "role", broker_role_name(settings->broker_role));
     json_field_text(w, "address", broker->address.text);
     json_field_text(w, "version", GANTRY_VERSION);
     json_field_text(w, "flushDiskType", flush_disk_type_name(settings->flush_disk_type));
@@ -50,6 +50,29 @@ static void write_process(const char *name, const Pb__Process *process, struct j
     json_end_object(w);
 }
 
+static void write_housekeeping(const Pb__StoreStatus *store, struct json_writer *w)
+{
+    json_field_i64(w, "logFiles", (int64_t)store->log_file_count);
+    json_key(w, "logDiskRatio");
+    json_write_double(w, store->log_disk_ratio, 4);
+    json_key(w, "queueDiskRatio");
+    json_write_double(w, store->queue_disk_ratio, 4);
+    json_field_i64(w, "earliestTimestamp", store->earliest_ms);
+    json_field_i64(w, "deletedFiles", (int64_t)store->deleted_files);
+    json_field_i64(w, "forciblyDeletedFiles", (int64_t)store->forcibly_deleted_files);
+    json_field_i64(w, "selfCheckedBytes", (int64_t)store->self_checked_bytes);
+}
+
+static void write_held_messages(const Pb__StoreStatus *store, struct json_writer *w)
+{
+    json_field_i64(w, "delayedWaiting", (int64_t)store->delayed_waiting);
+    json_field_i64(w, "delayedDelivered", (int64_t)store->delayed_delivered);
+    json_field_i64(w, "transactionsUndecided", (int64_t)store->transactions_undecided);
+    json_field_i64(w, "transactionsCommitted", (int64_t)store->transactions_committed);
+    json_field_i64(w, "transactionsRolledBack", (int64_t)store->transactions_rolled_back);
+    json_field_i64(w, "transactionsAbandoned", (int64_t)store->transactions_abandoned);
+}
+
 static void write_store(const Pb__StoreStatus *store, struct json_writer *w)
 {
     json_key(w, "store");
@@ -74,28 +97,68 @@ static void write_store(const Pb__StoreStatus *store, struct json_writer *w)
     json_field_i64(w, "damagedRecords", (int64_t)store->damaged_records);
     json_field_text(w, "recoveryPath", store->recovery_path);
     json_field_i64(w, "recoveryMs", (int64_t)store->recovery_ms);
+    write_housekeeping(store, w);
+    write_held_messages(store, w);
     json_end_object(w);
 }
 
-static void write_health(struct broker *broker, const Pb__StoreStatus *store,
-                         const struct error *failure, struct json_writer *w)
+static void write_times(const char *name, struct distribution times, struct json_writer *w)
 {
-    AUTO_BUFFER struct buffer problems = {0};
-    if (!store)
-        buffer_printf(&problems, "%s\n", failure->message);
-    if (store && !store->flushd)
-        buffer_add_text(&problems, "flushd is not running\n");
-    if (store && store->refusal[0])
-        buffer_printf(&problems, "sends are refused: %s\n", store->refusal);
-    if (store)
-        buffer_add_text(&problems, store->troubles);
-    registrar_describe_troubles(&broker->registrar, &problems);
+    json_key(w, name);
+    json_begin_object(w);
+    json_field_i64(w, "count", (int64_t)times.count);
+    json_field_i64(w, "totalUs", (int64_t)times.total);
+    json_key(w, "buckets");
+    json_begin_array(w);
+    for (size_t i = 0; i < BUCKET_COUNT; i++)
+        json_write_i64(w, (int64_t)times.counts[i]);
+    json_end_array(w);
+    json_end_object(w);
+}
 
+static void write_lag(struct broker *broker, const Pb__StoreStatus *store, struct json_writer *w)
+{
+    AUTO_LAGS struct lags lags = {0};
+    json_key(w, "consumerLag");
+    if (!store ||
+        !lags_read(&broker->store, LAG_COUNTS, HEALTH_WAIT_MS, &lags, &(struct error){0})) {
+        json_write_null(w);
+        return;
+    }
+    int64_t messages = 0;
+    VECTOR_EACH(lag, &lags.all)
+        messages += lag->messages;
+    json_write_i64(w, messages);
+}
+
+static void write_traffic(struct broker *broker, const Pb__StoreStatus *store,
+                          struct json_writer *w)
+{
+    struct traffic traffic;
+    traffic_sum(broker, &traffic);
+    json_key(w, "traffic");
+    json_begin_object(w);
+    json_field_i64(w, "messagesIn", (int64_t)traffic.in.messages);
+    json_field_i64(w, "bytesIn", (int64_t)traffic.in.bytes);
+    json_field_i64(w, "messagesOut", (int64_t)traffic.out.messages);
+    json_field_i64(w, "bytesOut", (int64_t)traffic.out.bytes);
+    json_field_i64(w, "appendRingBytes", (int64_t)traffic_ring_depths(broker).appends.bytes);
+    write_times("sendTime", traffic.send_time_us, w);
+    if (store)
+        write_times("syncTime", traffic_sync_time_us(store), w);
+    else
+        json_field_raw(w, "syncTime", SLICE("null"));
+    write_lag(broker, store, w);
+    json_end_object(w);
+}
+
+static void write_problems(struct slice problems, struct json_writer *w)
+{
     json_field_bool(w, "healthy", problems.size == 0);
     json_key(w, "problems");
     json_begin_array(w);
-    for (struct slice rest = buffer_slice(&problems); rest.size > 0;)
-        json_write_slice(w, slice_split(&rest, '\n'));
+    while (problems.size > 0)
+        json_write_slice(w, slice_split(&problems, '\n'));
     json_end_array(w);
 }
 
@@ -103,29 +166,21 @@ static void gather(struct task *task)
 {
     struct status *status = (struct status *)task;
     struct broker *broker = task->reactor->broker;
-    Pb__StatusRequest request = PB__STATUS_REQUEST__INIT;
-    AUTO_PARCEL struct parcel answer = {0};
-    struct error failure;
-    bool answered =
-        store_link_call(&broker->store, &CONTROL(STATUS_REQUEST, status_request, &request),
-                        PB__CONTROL__BODY_STORE_STATUS, STORE_WAIT_MS, &answer, &failure);
-    const Pb__StoreStatus *store = answered ? answer.control->store_status : NULL;
-    Pb__Process *storaged = store_link_peer(&broker->store);
+    AUTO_HEALTH struct health health = health_check(broker);
 
     struct json_writer w = json_writer_over(&status->json, JSON_COMPACT);
     json_begin_object(&w);
-    write_health(broker, store, &failure, &w);
+    write_problems(buffer_slice(&health.problems), &w);
     write_broker(broker, &w);
     json_key(&w, "processes");
     json_begin_array(&w);
     write_process("brokerd", &broker->service->process, &w);
-    write_process("storaged", storaged, &w);
-    write_process("flushd", store ? store->flushd : NULL, &w);
+    write_process("storaged", health.storaged, &w);
+    write_process("flushd", health.store ? health.store->flushd : NULL, &w);
     json_end_array(&w);
-    write_store(store, &w);
+    write_store(health.store, &w);
+    write_traffic(broker, health.store, &w);
     json_end_object(&w);
-    if (storaged)
-        pb__process__free_unpacked(storaged, NULL);
 }
 
 enum {

@@ -1,0 +1,23 @@
+/* health: what storaged says of itself, and all that is wrong with the broker just now.
+ * Threads: any that may wait for storaged, which takes a second at most. */
+#pragma once
+
+#include "common/bytes/buffer.h"
+#include "common/link/link.h"
+
+struct broker;
+
+enum {
+    HEALTH_WAIT_MS = 1000
+};
+
+struct health {
+    const Pb__StoreStatus *store; /* NULL while storaged does not answer. */
+    Pb__Process *storaged;        /* NULL while there is none. */
+    struct buffer problems;       /* One a line; none if the broker is healthy. */
+    struct parcel answer;
+};
+
+struct health health_check(struct broker *broker);
+void health_free(struct health *health);
+#define AUTO_HEALTH __attribute__((cleanup(health_free)))

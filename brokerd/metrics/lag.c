@@ -1,0 +1,107 @@
+#include "brokerd/metrics/lag.h"
+
+#include "common/clock/clock.h"
+#include "common/config/built_in_topics.h"
+
+/* A run of the list of offsets. */
+struct places {
+    Pb__GroupOffset *const *items;
+    size_t count;
+};
+
+/* With a `group`, the reports have its times. */
+static bool report_queues(struct store_link *store, struct places places, const char *group,
+                          int64_t deadline_ms, struct parcel *out, struct error *err)
+{
+    AUTO_FREE Pb__QueueName *names = memory_zeroed(places.count, sizeof *names);
+    AUTO_FREE Pb__QueueName **pointers = memory_zeroed(places.count, sizeof(Pb__QueueName *));
+    for (size_t i = 0; i < places.count; i++) {
+        pb__queue_name__init(pointers[i] = &names[i]);
+        names[i].topic = places.items[i]->topic;
+        names[i].queue_id = places.items[i]->queue_id;
+    }
+    Pb__ReportQueues request = PB__REPORT_QUEUES__INIT;
+    request.queues = pointers;
+    request.n_queues = places.count;
+    request.group = (char *)group;
+    request.with_times = group[0] != '\0';
+    return store_link_call(store, &CONTROL(REPORT_QUEUES, report_queues, &request),
+                           PB__CONTROL__BODY_QUEUE_REPORTS, deadline_ms - clock_monotonic_ms(), out,
+                           err) &&
+           (out->control->queue_reports->n_reports == places.count ||
+            error_set(err, ERROR_MALFORMED, "storaged reported the wrong number of queues"));
+}
+
+static int64_t find_oldest_ms(struct store_link *store, struct places places, int64_t deadline_ms)
+{
+    AUTO_PARCEL struct parcel answer = {0};
+    if (clock_monotonic_ms() >= deadline_ms ||
+        !report_queues(store, places, places.items[0]->group, deadline_ms, &answer,
+                       &(struct error){0}))
+        return 0;
+    int64_t oldest_ms = 0;
+    for (size_t i = 0; i < places.count; i++) {
+        const Pb__QueueReport *report = answer.control->queue_reports->reports[i];
+        int64_t ms = report->group_offset < report->min_offset ? report->first_ms : report->next_ms;
+        if (ms != 0 && (oldest_ms == 0 || ms < oldest_ms))
+            oldest_ms = ms;
+    }
+    return oldest_ms;
+}
+
+/* The places that have the same topic and group as the one at `first`. */
+static struct places run_at(struct places all, size_t first)
+{
+    struct places run = {&all.items[first], 1};
+    while (first + run.count < all.count &&
+           strcmp(run.items[run.count]->topic, run.items[0]->topic) == 0 &&
+           strcmp(run.items[run.count]->group, run.items[0]->group) == 0)
+        run.count++;
+    return run;
+}
+
+static int64_t count_behind(struct places places, Pb__QueueReport *const *reports)
+{
+    int64_t messages = 0;
+    for (size_t i = 0; i < places.count; i++) {
+        int64_t next = MAX(places.items[i]->offset, reports[i]->min_offset);
+        messages += MAX(reports[i]->max_offset - next, 0);
+    }
+    return messages;
+}
+
+bool lags_read(struct store_link *store, enum lag_detail detail, int64_t timeout_ms,
+               struct lags *out, struct error *err)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + timeout_ms;
+    Pb__ListOffsets request = PB__LIST_OFFSETS__INIT;
+    if (!store_link_call(store, &CONTROL(LIST_OFFSETS, list_offsets, &request),
+                         PB__CONTROL__BODY_OFFSET_LIST, timeout_ms, &out->offsets, err))
+        return false;
+    const Pb__OffsetList *list = out->offsets.control->offset_list;
+    struct places all = {list->offsets, list->n_offsets};
+    AUTO_PARCEL struct parcel ends = {0};
+    if (all.count > 0 && !report_queues(store, all, "", deadline_ms, &ends, err))
+        return false;
+
+    for (size_t first = 0; first < all.count;) {
+        struct places run = run_at(all, first);
+        struct lag lag = {.topic = run.items[0]->topic,
+                          .group = run.items[0]->group,
+                          .messages =
+                              count_behind(run, &ends.control->queue_reports->reports[first])};
+        first += run.count;
+        if (strcmp(lag.group, TRANSACTION_GROUP) == 0)
+            continue;
+        if (detail == LAG_COUNTS_AND_TIMES && lag.messages > 0)
+            lag.oldest_ms = find_oldest_ms(store, run, deadline_ms);
+        VECTOR_PUSH(&out->all, lag);
+    }
+    return true;
+}
+
+void lags_free(struct lags *lags)
+{
+    VECTOR_FREE(&lags->all);
+    parcel_free(&lags->offsets);
+}

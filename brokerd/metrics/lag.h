@@ -1,0 +1,29 @@
+/* lag: how far each group is behind in each topic in which it has an offset, online or not.
+ * Threads: any that may wait for storaged. */
+#pragma once
+
+#include "brokerd/store/store_link.h"
+#include "common/memory/vector.h"
+
+struct lag {
+    const char *topic;
+    const char *group;
+    int64_t messages;  /* That the store still has. */
+    int64_t oldest_ms; /* The store time of the first of them; 0 if there is none, or unknown. */
+};
+
+struct lags {
+    VECTOR(struct lag) all;
+    struct parcel offsets; /* Holds the names. */
+};
+
+enum lag_detail {
+    LAG_COUNTS,
+    LAG_COUNTS_AND_TIMES /* The times may need the disk. Those that come too late stay unknown. */
+};
+
+/* `out` starts zeroed. Free it whatever the result. */
+MUST_USE bool lags_read(struct store_link *store, enum lag_detail detail, int64_t timeout_ms,
+                        struct lags *out, struct error *err);
+void lags_free(struct lags *lags);
+#define AUTO_LAGS __attribute__((cleanup(lags_free)))
