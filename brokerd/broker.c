@@ -57,7 +57,8 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     const struct settings *settings = &service->settings;
     *broker = (struct broker){.service = service, .settings = settings};
     resolve_store_host(broker);
-    if (!lane_set_create(&broker->lanes, (size_t)settings->network_threads,
+    if (!security_start(&broker->security, settings, err) ||
+        !lane_set_create(&broker->lanes, (size_t)settings->network_threads,
                          message_records_size_max(settings), err))
         return false;
     catalog_init(&broker->catalog, settings);
@@ -113,6 +114,7 @@ void broker_stop(struct broker *broker)
     registrar_stop(&broker->registrar);
     consumers_free(&broker->consumers);
     producers_free(&broker->producers);
+    security_stop(&broker->security);
     stats_free(&broker->stats);
     catalog_free(&broker->catalog);
     log_files_close(&broker->log_files);

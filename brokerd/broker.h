@@ -6,6 +6,7 @@
 #include "brokerd/clients/producers.h"
 #include "brokerd/namesrv/registrar.h"
 #include "brokerd/net/helpers.h"
+#include "brokerd/security/security.h"
 #include "brokerd/stats/stats.h"
 #include "brokerd/store/log_files.h"
 #include "brokerd/store/store_link.h"
@@ -26,6 +27,7 @@ struct broker {
     struct consumers consumers;
     struct producers producers;
     struct stats stats;
+    struct security security;
     struct registrar registrar;
     struct helpers disk_helpers; /* Read cold parts of the log. */
     struct helpers link_helpers; /* Wait for storaged. */

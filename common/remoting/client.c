@@ -25,7 +25,7 @@ static bool wait_for(const struct client *client, short event, int64_t deadline_
                                    client->peer.text, client->timeout_ms);
 }
 
-bool client_connect(struct client *client, const struct address *address, struct error *err)
+static bool connect_socket(struct client *client, const struct address *address, struct error *err)
 {
     struct host host;
     struct sockaddr_storage target;
@@ -51,8 +51,70 @@ bool client_connect(struct client *client, const struct address *address, struct
     return true;
 }
 
+static bool lost_connection(const struct client *client, struct error *err)
+{
+    return error_wrap(err, "lost the connection to %s", client->peer.text);
+}
+
+static bool socket_failed(int number, struct error *err)
+{
+    return error_set(err, ERROR_CLOSED, "%s", number ? strerror(number) : "it was closed");
+}
+
+/* These two do what they can without waiting. */
+static bool send_some(struct client *client, struct slice bytes, size_t *out_sent,
+                      struct error *err)
+{
+    if (client->session)
+        return tls_session_send(client->session, bytes, out_sent, err);
+    ssize_t sent = send(client->fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+    *out_sent = (size_t)MAX(sent, 0);
+    return sent >= 0 || errno == EAGAIN || errno == EINTR || socket_failed(errno, err);
+}
+
+static bool receive_some(struct client *client, struct error *err)
+{
+    /* Answers that came with the peer's goodbye are still good. */
+    if (client->session)
+        return tls_session_receive(client->session, &client->in, err) || client_has_frame(client);
+    ssize_t got = recv(client->fd, buffer_reserve(&client->in, READ_SIZE), READ_SIZE, 0);
+    client->in.size += (size_t)MAX(got, 0);
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR)) ||
+           socket_failed(got < 0 ? errno : 0, err);
+}
+
+static bool shake_hands(struct client *client, const char *host, struct error *err)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + client->timeout_ms;
+    if (!tls_session_open(client->tls, client->fd, host, &client->session, err))
+        return false;
+    while (receive_some(client, err)) {
+        if (tls_session_is_established(client->session))
+            return true;
+        short event = tls_session_has_backlog(client->session) ? POLLOUT : POLLIN;
+        if (!wait_for(client, event, deadline_ms, err))
+            return false;
+    }
+    return false;
+}
+
+bool client_connect(struct client *client, const struct address *address, struct error *err)
+{
+    if (!connect_socket(client, address, err))
+        return false;
+    if (!client->tls || shake_hands(client, address->host, err))
+        return true;
+    tls_session_close(TAKE(client->session));
+    close_fd(&client->fd);
+    if (err->code == ERROR_CLOSED)
+        error_remedy(err, "Check that tls.server.mode is not \"disabled\" there.");
+    return error_wrap(err, "cannot begin TLS with %s", client->peer.text);
+}
+
 void client_close(struct client *client)
 {
+    tls_session_close(TAKE(client->session));
+    signer_free(&client->signer);
     close_fd(&client->fd);
     buffer_free(&client->out);
     buffer_free(&client->in);
@@ -70,24 +132,21 @@ struct frame_writer client_begin(struct client *client, int32_t code)
                                                           .opaque = client->last_opaque});
 }
 
-static bool lost_connection(const struct client *client, int number, struct error *err)
-{
-    return error_set(err, ERROR_CLOSED, "lost the connection to %s: %s", client->peer.text,
-                     number ? strerror(number) : "it was closed");
-}
-
 bool client_flush(struct client *client, struct error *err)
 {
     int64_t deadline_ms = clock_monotonic_ms() + client->timeout_ms;
+    AUTO_BUFFER struct buffer signed_frames = {0};
     struct slice rest = buffer_slice(&client->out);
     client->out.size = 0;
-    while (rest.size > 0) {
-        ssize_t sent = send(client->fd, rest.data, rest.size, MSG_NOSIGNAL);
-        if (sent >= 0)
-            rest = slice_from(rest, (size_t)sent);
-        else if (errno != EAGAIN && errno != EINTR)
-            return lost_connection(client, errno, err);
-        else if (!wait_for(client, POLLOUT, deadline_ms, err))
+    if (client->credentials.access_key[0]) {
+        if (!signature_add(&client->signer, &client->credentials, rest, &signed_frames, err))
+            return false;
+        rest = buffer_slice(&signed_frames);
+    }
+    for (size_t sent = 0; rest.size > 0; rest = slice_from(rest, sent)) {
+        if (!send_some(client, rest, &sent, err))
+            return lost_connection(client, err);
+        if (sent < rest.size && !wait_for(client, POLLOUT, deadline_ms, err))
             return false;
     }
     return true;
@@ -112,10 +171,8 @@ static bool receive_by(struct client *client, int64_t deadline_ms, struct error 
         client->consumed = 0;
         if (!wait_for(client, POLLIN, deadline_ms, err))
             return false;
-        ssize_t got = recv(client->fd, buffer_reserve(&client->in, READ_SIZE), READ_SIZE, 0);
-        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-            return lost_connection(client, got < 0 ? errno : 0, err);
-        client->in.size += (size_t)MAX(got, 0);
+        if (!receive_some(client, err))
+            return lost_connection(client, err);
     }
     size_t size = 0;
     if (!frame_measure(unread(client), &size, err) ||

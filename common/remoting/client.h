@@ -6,18 +6,26 @@
  *         return false;
  *     use(&client.frame);
  *
+ * For TLS or ACL, set `tls` or `credentials` before connecting. Both outlast client_close.
  * Threads: one. */
 #pragma once
 
 #include "common/net/address.h"
 #include "common/remoting/frame_writer.h"
+#include "common/security/signature.h"
+#include "common/security/tls_session.h"
 
 struct client {
     int fd;
     int stop_fd; /* Once this is readable, calls fail with ERROR_CLOSED. -1: none. */
     int timeout_ms;
     enum frame_encoding encoding;
+    struct tls_context *tls;        /* Borrowed. NULL: a plain connection. */
+    struct credentials credentials; /* They sign each request as it is flushed. */
+
     struct address_text peer;
+    struct tls_session *session;
+    struct signer signer;
     int32_t last_opaque;
     struct buffer out;
     struct buffer in;

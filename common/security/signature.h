@@ -1,0 +1,41 @@
+/* signature: how RocketMQ's ACL signs a request (AclUtils.combineRequestContent).
+ *
+ *   Base64(HMAC-SHA1(secret, the fields' values in the order of their names, then the body))
+ *
+ * Neither the request's code, nor the fields' names, nor a time is covered.
+ * Threads: one for each signer. */
+#pragma once
+
+#include "common/remoting/frame.h"
+
+#define FIELD_ACCESS_KEY "AccessKey"
+#define FIELD_SIGNATURE  "Signature"
+
+enum {
+    CREDENTIAL_MAX = 255
+};
+
+/* A zeroed one signs nothing. */
+struct credentials {
+    char access_key[CREDENTIAL_MAX + 1];
+    char secret_key[CREDENTIAL_MAX + 1];
+};
+
+/* Fails if either is empty or too long. The message shows neither. */
+MUST_USE bool credentials_set(struct credentials *out, const char *access_key,
+                              const char *secret_key, struct error *err);
+
+/* Starts zeroed. */
+struct signer {
+    struct evp_mac_ctx_st *mac;
+};
+
+void signer_free(struct signer *signer);
+#define AUTO_SIGNER __attribute__((cleanup(signer_free)))
+
+/* Adds whole frames to `out`, the requests among them with AccessKey and Signature. */
+MUST_USE bool signature_add(struct signer *signer, const struct credentials *credentials,
+                            struct slice frames, struct buffer *out, struct error *err);
+
+/* The time it takes does not depend on how much of the signature is right. */
+bool signature_is_valid(struct signer *signer, const char *secret_key, const struct frame *frame);
