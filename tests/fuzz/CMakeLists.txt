@@ -11,3 +11,6 @@ foreach(source ${sources})
         set_target_properties(fuzz_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()
 endforeach()
+
+file(GLOB filter_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/brokerd/filter/*.c)
+target_sources(fuzz_selector PRIVATE ${filter_sources})
