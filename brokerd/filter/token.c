@@ -69,12 +69,14 @@ static size_t measure_integer(struct slice text)
 
 static size_t measure_string(struct slice text)
 {
-    if (!is_at(text, 0, "'"))
-        return 0;
-    for (size_t i = 1; i < text.size; i++)
-        if (text.data[i] == '\'' && !is_at(text, ++i, "'"))
-            return i;
-    return 0;
+    size_t size = 0; /* The longest that is closed: a doubled quote may end one or go on. */
+    while (is_at(text, size, "'")) {
+        size_t closing = size + 1 + slice_index_of(slice_from(text, size + 1), '\'');
+        if (closing == text.size)
+            break;
+        size = closing + 1;
+    }
+    return size;
 }
 
 static size_t measure_sign(struct slice text)
