@@ -37,6 +37,7 @@ struct broker {
 
     struct reactor *reactors[LANES_MAX]; /* One for each lane. */
     _Atomic int64_t connection_count;
+    atomic_bool are_routes_read_only; /* In the embedded name server, after wipeWritePerm. */
     _Atomic int64_t errands; /* That are not finished. */
 };
 

@@ -5,6 +5,8 @@
 
 #include "brokerd/broker.h"
 #include "brokerd/net/reactor.h"
+#include "common/clock/clock.h"
+#include "common/thread/poller.h"
 
 static struct slice keep(struct buffer *copy, struct slice bytes)
 {
@@ -34,15 +36,39 @@ static void work(struct task *task)
     struct errand *errand = (struct errand *)task;
     errand->run(errand);
     catalog_cache_free(&errand->cache);
+    errand_release(errand);
+}
+
+void errand_hold(struct errand *errand)
+{
+    errand->holds++;
+}
+
+void errand_release(struct errand *errand)
+{
+    if (--errand->holds > 0)
+        return;
     if (errand->body.size > FRAME_SIZE_MAX - 64 * KIB)
         errand_refuse(errand, RESPONSE_SYSTEM_ERROR,
                       "the answer has %zu bytes, more than a frame holds", errand->body.size);
+    reactor_post(errand->reactor, &errand->task);
+}
+
+void errand_await_commits(const struct errand *errand)
+{
+    enum {
+        WAIT_MS = 1000
+    };
+    const struct ring *queries = &errand->reactor->lane->queries;
+    int64_t deadline_ms = clock_monotonic_ms() + WAIT_MS;
+    while (ring_head(queries) < errand->queries_before && clock_monotonic_ms() < deadline_ms)
+        wait_readable(-1, -1, 1);
 }
 
 static void finish(struct task *task)
 {
     AUTO_FREE struct errand *errand = (struct errand *)task;
-    task->reactor->asks.away--;
+    errand->reactor->asks.away--;
     errand->broker->errands--;
     struct frame_writer w = respond_begin(errand->caller, (enum response_code)errand->code,
                                           buffer_slice(&errand->remark));
@@ -68,7 +94,10 @@ void errand_start(struct request *request, void (*run)(struct errand *errand))
     if (!request_may_go_away(request))
         return;
     struct errand *errand = NEW(struct errand);
-    errand->task = (struct task){.work = work, .finish = finish, .reactor = request->reactor};
+    errand->task = (struct task){.work = work, .finish = finish};
+    errand->reactor = request->reactor;
+    errand->holds = 1;
+    errand->queries_before = request->reactor->lane->queries.write_position;
     errand->run = run;
     errand->broker = request->broker;
     errand->settings = request->settings;

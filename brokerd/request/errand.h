@@ -23,6 +23,9 @@ struct errand {
     struct buffer remark;
     struct buffer body;
 
+    struct reactor *reactor;
+    _Atomic size_t holds;
+    uint64_t queries_before; /* Where its reactor's query ring ended when it began. */
     struct caller caller;
     struct buffer copy;   /* What `frame` points into. */
     struct buffer fields; /* Each name and value with a NUL after it. */
@@ -30,6 +33,15 @@ struct errand {
 
 /* On the reactor. It may park the request instead. */
 void errand_start(struct request *request, void (*run)(struct errand *errand));
+
+/* Keeps the answer back until the release, which any thread may do. A wait for a client then takes
+ * no helper away from the others. */
+void errand_hold(struct errand *errand);
+void errand_release(struct errand *errand);
+
+/* One-way commits travel in a ring, which a call over the link would overtake. This waits, for a
+ * second at most, until storaged has those that came before the errand. */
+void errand_await_commits(const struct errand *errand);
 
 /* Adds a field to the answer. */
 void errand_add_field(struct errand *errand, const char *name, struct slice value);
