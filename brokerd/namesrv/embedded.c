@@ -1,11 +1,14 @@
 /* embedded: a name server that knows this one broker. Its routes come straight from the catalog. */
 #include "brokerd/catalog/change.h"
 #include "brokerd/namesrv/handlers.h"
+#include "brokerd/namesrv/values.h"
 #include "brokerd/net/reactor.h"
 #include "common/log/log.h"
 
 enum {
-    VERSION_WITH_STANDARD_JSON = 401
+    VERSION_WITH_STANDARD_JSON = 401,
+    TOPIC_FLAG_UNIT = 1, /* TopicSysFlag */
+    TOPIC_FLAG_UNIT_SUBSCRIBED = 2,
 };
 
 static void write_broker_data(const struct broker *broker, bool is_standard, struct json_writer *w)
@@ -29,11 +32,21 @@ static void write_queue_data(const struct settings *settings, struct topic topic
 {
     json_begin_object(w);
     json_field_text(w, "brokerName", settings->broker_name);
-    json_field_i64(w, "perm", topic_routed_permission(settings, topic));
+    json_field_i64(w, "perm", topic.permission);
     json_field_i64(w, "readQueueNums", topic.read_queues);
     json_field_i64(w, "topicSysFlag", topic.sys_flag);
     json_field_i64(w, "writeQueueNums", topic.write_queues);
     json_end_object(w);
+}
+
+/* A Java producer that is given the layout sends by it, whatever the permission. */
+static void write_order_layout(struct broker *broker, struct slice name, struct topic topic,
+                               struct json_writer *w)
+{
+    AUTO_BUFFER struct buffer layout = {0};
+    if (topic.permission & PERMISSION_WRITE &&
+        values_find(&broker->catalog, ORDER_NAMESPACE, name, &layout))
+        json_field_slice(w, "orderTopicConf", buffer_slice(&layout));
 }
 
 void handle_get_route(struct request *request)
@@ -45,6 +58,9 @@ void handle_get_route(struct request *request)
                       "No topic route info in name server for the topic: %s", ESCAPED(name));
         return;
     }
+    topic.permission = topic_routed_permission(request->settings, topic);
+    if (request->broker->are_routes_read_only)
+        topic.permission &= ~PERMISSION_WRITE;
     bool is_standard = request->frame->head.version >= VERSION_WITH_STANDARD_JSON ||
                        frame_is_true(request->frame, "acceptStandardJsonOnly");
     AUTO_BUFFER struct buffer body = {0};
@@ -55,6 +71,7 @@ void handle_get_route(struct request *request)
     write_broker_data(request->broker, is_standard, &w);
     json_end_array(&w);
     json_field_raw(&w, "filterServerTable", SLICE("{}"));
+    write_order_layout(request->broker, name, topic, &w);
     json_key(&w, "queueDatas");
     json_begin_array(&w);
     write_queue_data(request->settings, topic, &w);
@@ -102,4 +119,59 @@ void handle_get_cluster_topics(struct request *request)
         handle_get_topic_list(request);
     else
         respond_body(request->caller, SLICE("{\"topicList\":[]}"));
+}
+
+/* The caller goes on to ask that broker for the rest of its own topics. */
+void handle_get_broker_topics(struct request *request)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    struct json_writer w = json_writer_over(&body, JSON_COMPACT);
+    json_begin_object(&w);
+    json_field_text(&w, "brokerAddr", request->broker->address.text);
+    json_key(&w, "topicList");
+    json_begin_array(&w);
+    json_write_text(&w, request->settings->broker_cluster_name);
+    json_write_text(&w, request->settings->broker_name);
+    json_end_array(&w);
+    json_end_object(&w);
+    respond_body(request->caller, buffer_slice(&body));
+}
+
+struct flag_search {
+    int32_t mask;
+    int32_t wanted;
+    struct json_writer w;
+};
+
+static void write_if_flagged(void *context, const char *name, struct slice json)
+{
+    struct flag_search *search = context;
+    if ((topic_of_json(json).sys_flag & search->mask) == search->wanted)
+        json_write_text(&search->w, name);
+}
+
+static void list_flagged(struct errand *errand, int32_t mask, int32_t wanted)
+{
+    struct flag_search search = {mask, wanted, json_writer_over(&errand->body, JSON_COMPACT)};
+    json_begin_object(&search.w);
+    json_key(&search.w, "topicList");
+    json_begin_array(&search.w);
+    catalog_visit(&errand->broker->catalog, PB__TABLE__TABLE_TOPICS, write_if_flagged, &search);
+    json_end_array(&search.w);
+    json_end_object(&search.w);
+}
+
+void run_get_unit_topics(struct errand *errand)
+{
+    list_flagged(errand, TOPIC_FLAG_UNIT, TOPIC_FLAG_UNIT);
+}
+
+void run_get_unit_subscribed_topics(struct errand *errand)
+{
+    list_flagged(errand, TOPIC_FLAG_UNIT_SUBSCRIBED, TOPIC_FLAG_UNIT_SUBSCRIBED);
+}
+
+void run_get_only_unit_subscribed_topics(struct errand *errand)
+{
+    list_flagged(errand, TOPIC_FLAG_UNIT | TOPIC_FLAG_UNIT_SUBSCRIBED, TOPIC_FLAG_UNIT_SUBSCRIBED);
 }

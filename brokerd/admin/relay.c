@@ -1,0 +1,171 @@
+/* relay: the admin requests that a consumer answers. The errand is held while the consumer takes
+ * its time, so a stuck one occupies no thread. */
+#include "brokerd/admin/audience.h"
+#include "brokerd/admin/handlers.h"
+#include "brokerd/admin/refusals.h"
+#include "brokerd/broker.h"
+#include "common/log/log.h"
+#include <ctype.h>
+
+enum {
+    RELAY_TIMEOUT_MS = 10000,
+    STATUS_TIMEOUT_MS = 5000,
+    RELAYED_REMARK_MAX = 8 * KIB,
+    VERSION_WITH_RELAYS = 62,
+};
+
+static bool is_recent(struct errand *errand, const struct member *member, int32_t version)
+{
+    return member->version >= version ||
+           errand_refuse(errand, RESPONSE_SYSTEM_ERROR, OLD_CLIENT_REFUSAL,
+                         ESCAPED(slice_of_text(member->client_id)));
+}
+
+static bool find_consumer(struct errand *errand, struct client_line *out)
+{
+    struct slice group = request_group(&errand->request, "consumerGroup");
+    struct slice id = request_text(&errand->request, "clientId");
+    if (!errand_is_complete(errand))
+        return false;
+    AUTO_MEMBERS struct members members = {0};
+    audience_copy(&errand->broker->consumers, group, &members);
+    VECTOR_EACH(member, &members.all) {
+        *out = member->line;
+        if (slice_is(id, member->client_id))
+            return is_recent(errand, member, VERSION_WITH_RELAYS);
+    }
+    return errand_refuse(errand, RESPONSE_SYSTEM_ERROR, "The Consumer <%.*s> <%s> not online",
+                         SLICE_ARG(group), ESCAPED(id));
+}
+
+/* Unparsed, for the Go client's running info is not always JSON. */
+static void pass_back(void *context, const struct frame *answer)
+{
+    struct errand *errand = context;
+    if (answer) {
+        struct slice remark = answer->head.remark;
+        errand->code = answer->head.code;
+        buffer_add(&errand->remark, slice_part(remark, 0, MIN(remark.size, RELAYED_REMARK_MAX)));
+        buffer_add(&errand->body, answer->body);
+    } else {
+        errand_refuse(errand, RESPONSE_CONSUME_MSG_TIMEOUT,
+                      "consumer <%s> has gone, or did not answer within %d s",
+                      ESCAPED(frame_text(&errand->frame, "clientId")), RELAY_TIMEOUT_MS / 1000);
+    }
+    errand_release(errand);
+}
+
+/* Only the fields that the consumer reads go on: the rest includes the admin's signature. */
+static void relay(struct errand *errand, struct client_line line, struct slice body)
+{
+    static const char *const FIELDS[] = {"consumerGroup", "clientId", "jstackEnable", "msgId",
+                                         "topic"};
+    struct frame_writer w;
+    struct call *call =
+        call_begin(line, (enum request_code)errand->frame.head.code, RELAY_TIMEOUT_MS, &w);
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
+        if (frame_text(&errand->frame, FIELDS[i]).size > 0)
+            frame_add_slice(&w, FIELDS[i], frame_text(&errand->frame, FIELDS[i]));
+    frame_add_text(&w, "brokerName", errand->settings->broker_name);
+    buffer_add(frame_begin_body(&w), body);
+    errand_hold(errand);
+    call_start(call, &w, pass_back, errand);
+}
+
+void run_get_consumer_running_info(struct errand *errand)
+{
+    struct client_line line;
+    if (find_consumer(errand, &line))
+        relay(errand, line, SLICE(""));
+}
+
+/* Asks every member at once. Their answers come on their own reactors. */
+struct census {
+    struct errand *errand;
+    struct members members;
+    _Atomic size_t awaited;
+    pthread_mutex_t mutex; /* For the writer. */
+    struct json_writer w;
+};
+
+struct census_call {
+    struct census *census;
+    const char *client_id;
+};
+
+static void census_count_down(struct census *census)
+{
+    if (--census->awaited > 0)
+        return;
+    json_end_object(&census->w);
+    json_end_object(&census->w);
+    errand_release(census->errand);
+    members_free(&census->members);
+    free(census);
+}
+
+/* As in RocketMQ, a member that fails to answer is left out. */
+static void take_status(void *context, const struct frame *answer)
+{
+    AUTO_FREE struct census_call *call = context;
+    struct census *census = call->census;
+    struct slice table = answer && answer->head.code == RESPONSE_SUCCESS
+                             ? json_find_raw(answer->body, "messageQueueTable")
+                             : SLICE("");
+    if (slice_starts_with(table, SLICE("{"))) {
+        WITH_LOCK(&census->mutex);
+        if (census->w.out->size <= FRAME_SIZE_MAX)
+            json_field_raw(&census->w, call->client_id, table);
+    }
+    census_count_down(census);
+}
+
+static void ask_for_status(struct census *census, const struct member *member)
+{
+    const struct frame *frame = &census->errand->frame;
+    struct census_call *context = NEW(struct census_call);
+    *context = (struct census_call){census, member->client_id};
+    struct frame_writer w;
+    struct call *call =
+        call_begin(member->line, REQUEST_GET_CONSUMER_STATUS_FROM_CLIENT, STATUS_TIMEOUT_MS, &w);
+    frame_add_slice(&w, "topic", frame_text(frame, "topic"));
+    frame_add_slice(&w, "group", frame_text(frame, "group"));
+    census->awaited++;
+    call_start(call, &w, take_status, context);
+}
+
+static bool find_all_consumers(struct errand *errand, struct members *out)
+{
+    struct slice group = request_group(&errand->request, "group");
+    request_topic(&errand->request, "topic");
+    if (!errand_is_complete(errand))
+        return false;
+    audience_copy(&errand->broker->consumers, group, out);
+    VECTOR_EACH(member, &out->all)
+        if (!is_recent(errand, member, VERSION_WITH_OFFSET_CALLS))
+            return false;
+    return out->all.count > 0 ||
+           errand_refuse(errand, RESPONSE_SYSTEM_ERROR,
+                         "No Any Consumer online in the consumer group: [%.*s]", SLICE_ARG(group));
+}
+
+void run_get_consumer_status(struct errand *errand)
+{
+    struct slice only_id = slice_trim(frame_text(&errand->frame, "clientAddr"));
+    AUTO_MEMBERS struct members members = {0};
+    if (!find_all_consumers(errand, &members))
+        return;
+    struct census *census = NEW(struct census);
+    *census = (struct census){
+        .errand = errand, .awaited = 1, .w = json_writer_over(&errand->body, JSON_COMPACT)};
+    members_copy(&members, &census->members);
+    json_begin_object(&census->w);
+    json_field_raw(&census->w, "messageQueueTable", SLICE("{}"));
+    json_key(&census->w, "consumerTable");
+    json_begin_object(&census->w);
+    errand_hold(errand);
+    VECTOR_EACH(member, &census->members.all)
+        if (only_id.size == 0 || slice_is(only_id, member->client_id))
+            ask_for_status(census, member);
+    census_count_down(census);
+}
