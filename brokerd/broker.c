@@ -80,6 +80,8 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
             return false;
     registrar_start(&broker->registrar, broker);
     store_link_start(&broker->store);
+    monitor_start(&broker->monitor, broker);
+    exporter_start(&broker->exporter, broker);
     return true;
 }
 
@@ -96,6 +98,7 @@ static void finish_errands(struct broker *broker)
 void broker_stop(struct broker *broker)
 {
     registrar_interrupt(&broker->registrar);
+    monitor_interrupt(&broker->monitor);
     consumers_freeze(&broker->consumers);
     for (size_t i = 0; i < broker->lanes.count; i++)
         reactor_begin_stop(broker->reactors[i]);
@@ -103,6 +106,8 @@ void broker_stop(struct broker *broker)
         reactor_join(broker->reactors[i]);
 
     store_link_stop(&broker->store);
+    monitor_stop(&broker->monitor);
+    exporter_stop(&broker->exporter);
     finish_errands(broker);
     helpers_stop(&broker->disk_helpers);
     helpers_stop(&broker->link_helpers);

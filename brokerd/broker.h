@@ -4,6 +4,8 @@
 #include "brokerd/catalog/catalog.h"
 #include "brokerd/clients/consumers.h"
 #include "brokerd/clients/producers.h"
+#include "brokerd/metrics/exporter.h"
+#include "brokerd/monitor/monitor.h"
 #include "brokerd/namesrv/registrar.h"
 #include "brokerd/net/helpers.h"
 #include "brokerd/security/security.h"
@@ -29,6 +31,8 @@ struct broker {
     struct stats stats;
     struct security security;
     struct registrar registrar;
+    struct monitor monitor;
+    struct exporter exporter;
     struct helpers disk_helpers; /* Read cold parts of the log. */
     struct helpers link_helpers; /* Wait for storaged. */
     struct helpers errand_helpers;

@@ -1,0 +1,105 @@
+/* of_broker: the metrics of the processes, their requests and the rings between them. */
+#include <stdio.h>
+
+#include "brokerd/metrics/families.h"
+#include "brokerd/request/route.h"
+
+struct named_process {
+    const char *name;
+    const Pb__Process *process; /* NULL if it is not known to run. */
+};
+
+static void add_processes(struct page *page, const struct broker *broker,
+                          const struct health *health)
+{
+    const struct named_process all[] = {{"brokerd", &broker->service->process},
+                                        {"storaged", health->storaged},
+                                        {"flushd", health->store ? health->store->flushd : NULL}};
+    page_family(page, "gantry_process_up", GAUGE, "Whether the process is known to run.");
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        page_label(page, "process", all[i].name);
+        page_sample(page, all[i].process != NULL);
+    }
+    page_family(page, "gantry_process_restarts_total", COUNTER, "Times that it was replaced.");
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (!all[i].process)
+            continue;
+        page_label(page, "process", all[i].name);
+        page_sample(page, all[i].process->restarts);
+    }
+    page_family(page, "gantry_process_start_time_seconds", GAUGE, "When it started.");
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (!all[i].process)
+            continue;
+        page_label(page, "process", all[i].name);
+        page_label(page, "version", all[i].process->version);
+        page_sample_real(page, (double)all[i].process->started_ms / 1e3);
+    }
+}
+
+static void add_rings(struct page *page, struct ring_depths depths)
+{
+    const struct {
+        const char *name;
+        struct ring_depth depth;
+    } all[] = {
+        {"appends", depths.appends}, {"queries", depths.queries}, {"replies", depths.replies}};
+    page_family(page, "gantry_ring_depth_bytes", GAUGE, "What waits between brokerd and storaged.");
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        page_label(page, "ring", all[i].name);
+        page_sample(page, all[i].depth.bytes);
+    }
+    page_family(page, "gantry_ring_capacity_bytes", GAUGE, "What can wait there.");
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        page_label(page, "ring", all[i].name);
+        page_sample(page, all[i].depth.capacity);
+    }
+}
+
+static void add_code(struct page *page, const char *label, int code)
+{
+    char text[DECIMAL_MAX + 1];
+    (void)snprintf(text, sizeof text, "%d", code);
+    page_label(page, label, text);
+}
+
+static void add_requests(struct page *page, const struct traffic *traffic)
+{
+    page_family(page, "gantry_requests_total", COUNTER, "Requests received.");
+    for (size_t i = 0; i < ROUTES_MAX && route_at(i); i++) {
+        if (traffic->requests[i] == 0)
+            continue;
+        page_label(page, "request", route_at(i)->name);
+        add_code(page, "request_code", (int)route_at(i)->code);
+        page_sample(page, traffic->requests[i]);
+    }
+    page_family(page, "gantry_responses_total", COUNTER, "Responses sent.");
+    for (int code = 0; code < RESPONSE_CODES_COUNTED; code++) {
+        if (traffic->responses[code] == 0)
+            continue;
+        add_code(page, "response_code", code);
+        page_sample(page, traffic->responses[code]);
+    }
+}
+
+void families_of_broker(struct page *page, struct broker *broker, const struct health *health)
+{
+    page_single(page, "gantry_healthy", GAUGE, "Whether gantry status finds no problem.",
+                health->problems.size == 0);
+    page_single(page, "rocketmq_broker_permission", GAUGE, "brokerPermission.",
+                (uint64_t)broker->settings->broker_permission);
+    page_single(page, "rocketmq_topic_number", GAUGE, "Topics.",
+                catalog_count(&broker->catalog, PB__TABLE__TABLE_TOPICS));
+    page_single(page, "rocketmq_consumer_group_number", GAUGE, "Consumer groups.",
+                catalog_count(&broker->catalog, PB__TABLE__TABLE_GROUPS));
+    add_processes(page, broker, health);
+    add_rings(page, traffic_ring_depths(broker));
+
+    struct traffic traffic;
+    traffic_sum(broker, &traffic);
+    add_requests(page, &traffic);
+    page_histogram(page, "gantry_send_duration_seconds", "From reading a send to answering it.",
+                   &traffic.send_time_us, 1e-6);
+    page_histogram(page, "rocketmq_message_size", "Bytes of each record stored.",
+                   &traffic.message_size, 1);
+}

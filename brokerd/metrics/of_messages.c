@@ -1,0 +1,74 @@
+/* of_messages: the metrics of each topic and group. */
+#include "brokerd/metrics/families.h"
+#include "brokerd/metrics/labels.h"
+#include "brokerd/metrics/lag.h"
+#include "common/clock/clock.h"
+
+enum {
+    LAG_WAIT_MS = 3000
+};
+
+struct counted {
+    const char *name;
+    enum series_kind kind;
+    bool is_bytes;
+    const char *help;
+};
+
+static const struct counted COUNTED[] = {
+    {"rocketmq_messages_in_total", SERIES_PUT, false, "Messages stored."},
+    {"rocketmq_throughput_in_total", SERIES_PUT, true, "Bytes of records stored."},
+    {"rocketmq_messages_out_total", SERIES_GET, false, "Messages given to consumers."},
+    {"rocketmq_throughput_out_total", SERIES_GET, true, "Bytes of records given to consumers."},
+    {"gantry_send_back_messages_total", SERIES_SEND_BACK, false,
+     "Messages that consumers sent back."},
+    {"rocketmq_send_to_dlq_messages_total", SERIES_DEAD_LETTER, false, "Dead letters."},
+};
+
+static void add_labels(struct page *page, const char *topic, const char *group)
+{
+    if (group[0])
+        page_label(page, "consumer_group", group);
+    page_flag(page, "is_system", label_is_system_topic(topic) || label_is_system_group(group));
+    page_label(page, "topic", topic);
+}
+
+void families_of_messages(struct page *page, struct broker *broker)
+{
+    int64_t now_ms = clock_monotonic_ms();
+    for (const struct counted *row = COUNTED; row < COUNTED + COUNT_OF(COUNTED); row++) {
+        page_family(page, row->name, COUNTER, row->help);
+        struct series_view view;
+        for (size_t i = 0; stats_at(&broker->stats, i, now_ms, &view); i++) {
+            if (view.kind != row->kind)
+                continue;
+            add_labels(page, view.topic, view.group);
+            page_sample(page, row->is_bytes ? view.total.bytes : view.total.messages);
+        }
+    }
+}
+
+static void add_lag(struct page *page, const struct lag *lag, int64_t value)
+{
+    page_flag(page, "is_retry", slice_starts_with(slice_of_text(lag->topic), SLICE(RETRY_PREFIX)));
+    add_labels(page, lag->topic, lag->group);
+    page_sample(page, (uint64_t)MAX(value, 0));
+}
+
+void families_of_lag(struct page *page, struct broker *broker)
+{
+    AUTO_LAGS struct lags lags = {0};
+    if (!lags_read(&broker->store, LAG_COUNTS_AND_TIMES, LAG_WAIT_MS, &lags, &(struct error){0}))
+        return;
+    page_family(page, "rocketmq_consumer_lag_messages", GAUGE,
+                "Messages after the group's offsets.");
+    VECTOR_EACH(lag, &lags.all)
+        add_lag(page, lag, lag->messages);
+
+    int64_t now_ms = clock_wall_ms();
+    page_family(page, "rocketmq_consumer_lag_latency", GAUGE,
+                "Age of the oldest, in milliseconds.");
+    VECTOR_EACH(lag, &lags.all)
+        if (lag->messages == 0 || lag->oldest_ms != 0)
+            add_lag(page, lag, lag->messages == 0 ? 0 : now_ms - lag->oldest_ms);
+}

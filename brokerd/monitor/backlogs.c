@@ -1,0 +1,60 @@
+#include "brokerd/monitor/backlogs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/log/log.h"
+
+enum {
+    RING_PATIENCE_MS = 2000,
+    FLUSH_PATIENCE_MS = 5000,
+    INDEX_PATIENCE_MS = 30000
+};
+
+struct backlog {
+    const char *name;
+    uint64_t leader;
+    uint64_t follower;
+    int64_t patience_ms;
+    const char *meaning;
+};
+
+static void check(struct pursuit *pursuit, struct backlog backlog, int64_t now_ms)
+{
+    enum pursuit_news news =
+        pursuit_update(pursuit, backlog.leader, backlog.follower, backlog.patience_ms, now_ms);
+    if (news == PURSUIT_LATE)
+        log_warn("%s is %" PRIu64 " bytes and at least %" PRId64 " s behind: %s", backlog.name,
+                 backlog.leader - backlog.follower, (now_ms - pursuit->since_ms) / 1000,
+                 backlog.meaning);
+    if (news == PURSUIT_CAUGHT_UP)
+        log_info("%s has caught up", backlog.name);
+}
+
+void backlogs_check_rings(struct backlogs *backlogs, const struct lane_set *lanes, int64_t now_ms)
+{
+    for (size_t i = 0; i < lanes->count; i++) {
+        const struct ring *ring = &lanes->lanes[i].appends;
+        char name[40];
+        (void)snprintf(name, sizeof name, "append ring %zu", i);
+        check(&backlogs->rings[i],
+              (struct backlog){name, ring_tail(ring), ring_head(ring), RING_PATIENCE_MS,
+                               "sends are waiting for storaged or the disk"},
+              now_ms);
+    }
+}
+
+void backlogs_check_store(struct backlogs *backlogs, const struct settings *settings,
+                          const Pb__StoreStatus *store, int64_t now_ms)
+{
+    check(&backlogs->flush,
+          (struct backlog){"the flush", store->write_offset, store->durable_offset,
+                           settings->flush_interval_commit_log_ms + FLUSH_PATIENCE_MS,
+                           "check the disk and flushd"},
+          now_ms);
+    if (settings->message_index_enable)
+        check(&backlogs->index,
+              (struct backlog){"the key index", store->durable_offset, store->index_offset,
+                               INDEX_PATIENCE_MS, "queries by key may miss recent messages"},
+              now_ms);
+}

@@ -1,0 +1,19 @@
+/* backlogs: logs the rings, the flush and the key index when they fall behind, and when they have
+ * caught up. A broker that keeps up says nothing. Threads: the monitor's. */
+#pragma once
+
+#include "brokerd/monitor/pursuit.h"
+#include "common/config/settings.h"
+#include "proto/control.pb-c.h"
+#include "proto/lane.h"
+
+/* Starts zeroed. */
+struct backlogs {
+    struct pursuit rings[LANES_MAX];
+    struct pursuit flush;
+    struct pursuit index;
+};
+
+void backlogs_check_rings(struct backlogs *backlogs, const struct lane_set *lanes, int64_t now_ms);
+void backlogs_check_store(struct backlogs *backlogs, const struct settings *settings,
+                          const Pb__StoreStatus *store, int64_t now_ms);

@@ -1,0 +1,92 @@
+#include "brokerd/monitor/monitor.h"
+
+#include "brokerd/metrics/health.h"
+#include "brokerd/monitor/saved_filters.h"
+#include "brokerd/monitor/slow_consumers.h"
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+
+enum {
+    TICK_MS = 1000
+};
+
+static void sample_stats(struct monitor *monitor)
+{
+    stats_sample(&monitor->broker->stats, clock_monotonic_ms(), clock_wall_ms());
+}
+
+static void expire_producers(struct monitor *monitor)
+{
+    struct broker *broker = monitor->broker;
+    producers_expire(&broker->producers,
+                     clock_monotonic_ms() - broker->settings->channel_expired_timeout_ms);
+}
+
+static void check_rings(struct monitor *monitor)
+{
+    backlogs_check_rings(&monitor->backlogs, &monitor->broker->lanes, clock_monotonic_ms());
+}
+
+static void check_store(struct monitor *monitor)
+{
+    AUTO_HEALTH struct health health = health_check(monitor->broker);
+    monitor->store_is_away = !health.store;
+    if (health.store)
+        backlogs_check_store(&monitor->backlogs, monitor->broker->settings, health.store,
+                             clock_monotonic_ms());
+}
+
+/* A change that fails is simply made the next time round. */
+static void change_catalog(struct monitor *monitor, bool (*change)(struct broker *, struct error *))
+{
+    static struct log_limit limit;
+    struct error err;
+    if (monitor->broker->catalog.is_loaded && !monitor->store_is_away &&
+        !change(monitor->broker, &err) && !worker_is_stopping(&monitor->worker) &&
+        log_limit_allows(&limit))
+        log_failure(LOG_LEVEL_WARN, &err);
+}
+
+static void disable_slow_consumers(struct monitor *monitor)
+{
+    change_catalog(monitor, slow_consumers_disable);
+}
+
+static void save_filters(struct monitor *monitor)
+{
+    change_catalog(monitor, saved_filters_update);
+}
+
+static const struct {
+    uint64_t period_ticks;
+    void (*run)(struct monitor *monitor);
+} CHORES[] = {
+    {1, sample_stats},           {1, check_rings},   {1, expire_producers}, {5, check_store},
+    {1, disable_slow_consumers}, {10, save_filters},
+};
+
+static void *run(void *argument)
+{
+    struct monitor *monitor = argument;
+    for (uint64_t tick = 1; worker_nap(&monitor->worker, TICK_MS); tick++)
+        for (size_t i = 0; i < COUNT_OF(CHORES) && !worker_is_stopping(&monitor->worker); i++)
+            if (tick % CHORES[i].period_ticks == 0)
+                CHORES[i].run(monitor);
+    return NULL;
+}
+
+void monitor_start(struct monitor *monitor, struct broker *broker)
+{
+    monitor->broker = broker;
+    worker_start(&monitor->worker, "monitor", run, monitor);
+}
+
+void monitor_interrupt(struct monitor *monitor)
+{
+    worker_interrupt(&monitor->worker);
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+    worker_stop(&monitor->worker);
+}

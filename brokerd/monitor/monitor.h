@@ -1,0 +1,21 @@
+/* monitor: the thread that does brokerd's periodic chores. It wakes once a second. */
+#pragma once
+
+#include "brokerd/monitor/backlogs.h"
+#include "common/thread/worker.h"
+
+struct broker;
+
+struct monitor {
+    struct broker *broker;
+    struct worker worker;
+    struct backlogs backlogs;
+    bool store_is_away; /* It did not answer when it was last asked. */
+};
+
+/* `monitor` starts zeroed. */
+void monitor_start(struct monitor *monitor, struct broker *broker);
+/* No chore begins after this. */
+void monitor_interrupt(struct monitor *monitor);
+/* After store_link_stop, for a chore may be waiting for storaged. */
+void monitor_stop(struct monitor *monitor);

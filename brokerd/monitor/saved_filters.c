@@ -1,0 +1,100 @@
+#include "brokerd/monitor/saved_filters.h"
+
+#include "brokerd/monitor/filter_entry.h"
+#include "brokerd/pull/tags.h"
+#include "common/clock/clock.h"
+
+struct survey {
+    VECTOR(struct live_filter) live; /* Sorted by topic, then group. */
+    VECTOR(char *) topics;           /* Of those and of the saved ones; sorted, with repeats. */
+};
+
+static void note_group(void *context, const char *group, const struct members *members,
+                       const struct subscriptions *subscriptions)
+{
+    struct survey *survey = context;
+    (void)members;
+    VECTOR_EACH(one, &subscriptions->all) {
+        if (expression_type_is_tag(slice_of_text(one->type)) || !one->expression[0] ||
+            !one->topic[0])
+            continue;
+        VECTOR_PUSH(&survey->live, (struct live_filter){text_copy(one->topic), text_copy(group),
+                                                        text_copy(one->expression),
+                                                        text_copy(one->type), one->version});
+        VECTOR_PUSH(&survey->topics, text_copy(one->topic));
+    }
+}
+
+static void note_saved(void *context, const char *topic, struct slice json)
+{
+    struct survey *survey = context;
+    (void)json;
+    VECTOR_PUSH(&survey->topics, text_copy(topic));
+}
+
+static int compare_live(const void *left, const void *right)
+{
+    const struct live_filter *a = left;
+    const struct live_filter *b = right;
+    int order = strcmp(a->topic, b->topic);
+    return order != 0 ? order : strcmp(a->group, b->group);
+}
+
+static int compare_topics(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void survey_free(struct survey *survey)
+{
+    VECTOR_EACH(filter, &survey->live) {
+        free(filter->topic);
+        free(filter->group);
+        free(filter->expression);
+        free(filter->type);
+    }
+    VECTOR_EACH(topic, &survey->topics)
+        free(*topic);
+    VECTOR_FREE(&survey->live);
+    VECTOR_FREE(&survey->topics);
+}
+
+static bool update_topic(struct broker *broker, struct filter_revision revision, struct error *err)
+{
+    AUTO_BUFFER struct buffer saved = {0};
+    AUTO_BUFFER struct buffer revised = {0};
+    catalog_copy_entry(&broker->catalog, PB__TABLE__TABLE_FILTERS, slice_of_text(revision.topic),
+                       &saved);
+    revision.saved = buffer_slice(&saved);
+    revision.wall_ms = clock_wall_ms();
+    revision.keep_dead_ms = broker->settings->filter_data_clean_time_span_ms;
+    return !filter_entry_revise(&revision, &revised) ||
+           store_link_put(&broker->store, PB__TABLE__TABLE_FILTERS, revision.topic,
+                          buffer_slice(&revised), PUT_REPLACE, err) ||
+           error_wrap(err, "cannot save consumerFilter.json");
+}
+
+bool saved_filters_update(struct broker *broker, struct error *err)
+{
+    if (broker->settings->broker_role == ROLE_SLAVE)
+        return true;
+    __attribute__((cleanup(survey_free))) struct survey survey = {0};
+    consumers_visit(&broker->consumers, SLICE(""), note_group, &survey);
+    catalog_visit(&broker->catalog, PB__TABLE__TABLE_FILTERS, note_saved, &survey);
+    VECTOR_SORT(&survey.live, compare_live);
+    VECTOR_SORT(&survey.topics, compare_topics);
+
+    size_t next = 0;
+    VECTOR_EACH(topic, &survey.topics) {
+        if (topic != survey.topics.items && strcmp(topic[-1], *topic) == 0)
+            continue;
+        struct filter_revision revision = {.topic = *topic};
+        for (; next < survey.live.count && strcmp(survey.live.items[next].topic, *topic) == 0;
+             next++)
+            if (revision.live_count++ == 0)
+                revision.live = &survey.live.items[next];
+        if (!update_topic(broker, revision, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,56 @@
+#include "brokerd/monitor/slow_consumers.h"
+
+#include <inttypes.h>
+
+#include "brokerd/catalog/entries.h"
+#include "common/clock/clock.h"
+#include "common/log/log.h"
+
+/* Every operator's tools share this group, and reading old messages is their job. */
+#define TOOLS_GROUP "TOOLS_CONSUMER"
+
+static bool disable(struct broker *broker, const struct series_view *pulls, struct error *err)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    if (!catalog_copy_entry(&broker->catalog, PB__TABLE__TABLE_GROUPS, slice_of_text(pulls->group),
+                            &json) ||
+        !group_of_json(buffer_slice(&json)).may_consume)
+        return true;
+    /* A built-in group has no saved entry to merge into. */
+    if (!store_link_put(&broker->store, PB__TABLE__TABLE_GROUPS, pulls->group, buffer_slice(&json),
+                        PUT_IF_ABSENT, err) ||
+        !store_link_put(&broker->store, PB__TABLE__TABLE_GROUPS, pulls->group,
+                        SLICE("{\"consumeEnable\":false}"), PUT_MERGE, err))
+        return error_wrap(err, "cannot disable the slow group %s", pulls->group);
+    log_warn(
+        "disabled the group %s: it read %s %" PRIu64 " bytes behind the log's end, more than "
+        "consumerFallbehindThreshold. Move its offsets forward, then set its consumeEnable=true",
+        pulls->group, pulls->topic, pulls->bytes_behind);
+    return true;
+}
+
+/* Or the same pull would disable the group again as soon as it is enabled. */
+static void forget_last_pull(struct stats *stats, const struct series_view *pulls)
+{
+    AUTO_BUFFER struct buffer key = {0};
+    series_key(&key, SERIES_GET, slice_of_text(pulls->topic), slice_of_text(pulls->group));
+    series_set_bytes_behind(stats_obtain(stats, buffer_slice(&key)), 0);
+}
+
+bool slow_consumers_disable(struct broker *broker, struct error *err)
+{
+    if (!broker->settings->disable_consume_if_consumer_read_slowly)
+        return true;
+    uint64_t threshold = (uint64_t)broker->settings->consumer_fallbehind_threshold;
+    int64_t now_ms = clock_monotonic_ms();
+    struct series_view view;
+    for (size_t i = 0; stats_at(&broker->stats, i, now_ms, &view); i++) {
+        if (view.kind != SERIES_GET || view.bytes_behind <= threshold ||
+            strcmp(view.group, TOOLS_GROUP) == 0)
+            continue;
+        if (!disable(broker, &view, err))
+            return false;
+        forget_last_pull(&broker->stats, &view);
+    }
+    return true;
+}
