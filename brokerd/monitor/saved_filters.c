@@ -1,7 +1,7 @@
 #include "brokerd/monitor/saved_filters.h"
 
+#include "brokerd/filter/selector.h"
 #include "brokerd/monitor/filter_entry.h"
-#include "brokerd/pull/tags.h"
 #include "common/clock/clock.h"
 
 struct survey {
@@ -15,8 +15,7 @@ static void note_group(void *context, const char *group, const struct members *m
     struct survey *survey = context;
     (void)members;
     VECTOR_EACH(one, &subscriptions->all) {
-        if (expression_type_is_tag(slice_of_text(one->type)) || !one->expression[0] ||
-            !one->topic[0])
+        if (strcmp(one->type, "SQL92") != 0 || !one->topic[0])
             continue;
         VECTOR_PUSH(&survey->live, (struct live_filter){text_copy(one->topic), text_copy(group),
                                                         text_copy(one->expression),
@@ -45,14 +44,33 @@ static int compare_topics(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+static void free_live(struct live_filter *filter)
+{
+    free(filter->topic);
+    free(filter->group);
+    free(filter->expression);
+    free(filter->type);
+}
+
+/* RocketMQ never saves such a filter, and would let every message through it. */
+static void drop_invalid(struct survey *survey)
+{
+    size_t kept = 0;
+    VECTOR_EACH(filter, &survey->live) {
+        struct selector *selector = NULL;
+        if (selector_compile(slice_of_text(filter->expression), &selector, &(struct error){0}))
+            survey->live.items[kept++] = *filter;
+        else
+            free_live(filter);
+        selector_release(selector);
+    }
+    survey->live.count = kept;
+}
+
 static void survey_free(struct survey *survey)
 {
-    VECTOR_EACH(filter, &survey->live) {
-        free(filter->topic);
-        free(filter->group);
-        free(filter->expression);
-        free(filter->type);
-    }
+    VECTOR_EACH(filter, &survey->live)
+        free_live(filter);
     VECTOR_EACH(topic, &survey->topics)
         free(*topic);
     VECTOR_FREE(&survey->live);
@@ -81,6 +99,7 @@ bool saved_filters_update(struct broker *broker, struct error *err)
     __attribute__((cleanup(survey_free))) struct survey survey = {0};
     consumers_visit(&broker->consumers, SLICE(""), note_group, &survey);
     catalog_visit(&broker->catalog, PB__TABLE__TABLE_FILTERS, note_saved, &survey);
+    drop_invalid(&survey);
     VECTOR_SORT(&survey.live, compare_live);
     VECTOR_SORT(&survey.topics, compare_topics);
 

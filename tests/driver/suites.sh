@@ -56,8 +56,26 @@ build_for() {
     return 1
 }
 
+# Where promtool only comes with the Prometheus server, installing it would start that server.
+need_promtool() {
+    local folder=$root/build/promtool
+    PATH=$PATH:$folder/usr/bin
+    [[ -z ${GANTRY_NO_INSTALL:-} && -z $(command -v promtool) ]] || return 0
+    apt_as_root update || say "apt-get update failed; trying the package lists at hand"
+    if [[ $(apt-cache show promtool 2>/dev/null) == Package:* ]]; then
+        need_packages promtool
+        return
+    fi
+    say "unpacking promtool into build/promtool"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq download prometheus &&
+        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool &&
+        rm prometheus_*.deb) || say "could not get promtool, so its test will be skipped"
+}
+
 test_criterion() {
     build_for "$1" address "test_$1" || return 0
+    [[ $1 != system ]] || need_promtool
     run_criterion address "$1" "$2"
 }
 

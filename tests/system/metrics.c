@@ -1,0 +1,140 @@
+/* /metrics and /healthz, as Prometheus and a load balancer see them. */
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "common/file/fd.h"
+#include "common/net/listen.h"
+#include "tests/harness/wire.h"
+
+/* The rig owns its ports on every loopback address. */
+#define METRICS_HOST "127.0.0.2"
+
+static struct rig *rig_with_metrics(const char *settings)
+{
+    struct rig *rig = rig_new("");
+    rig_configure(rig,
+                  scratch_path("metricsExporterType=PROM\nmetricsPromExporterHost=" METRICS_HOST
+                               "\nmetricsPromExporterPort=%u\n%s",
+                               rig->launch.broker.port, settings));
+    return rig;
+}
+
+static struct client *visit(struct rig *rig, const char *request)
+{
+    struct client *client =
+        rig_client(rig, &(struct address){METRICS_HOST, rig->launch.broker.port});
+    buffer_add_text(&client->out, request);
+    MUST(client_flush(client, err));
+    return client;
+}
+
+/* All that comes until the connection ends. */
+static const char *read_all(struct client *client)
+{
+    for (ssize_t got = 1; got > 0; client->in.size += MAX(got, 0)) {
+        cr_assert(wait_readable(client->fd, -1, PATIENCE_MS));
+        got = recv(client->fd, buffer_reserve(&client->in, 65536), 65536, 0);
+    }
+    close_fd(&client->fd);
+    return buffer_text(&client->in);
+}
+
+static const char *get(struct rig *rig, const char *path)
+{
+    return read_all(visit(rig, scratch_path("GET %s HTTP/1.0\r\n\r\n", path)));
+}
+
+static void start_serving(struct rig *rig)
+{
+    rig_start(rig);
+    AWAIT(strstr(rig_log(rig), "serving metrics"));
+    AWAIT(strstr(get(rig, "/healthz"), "200 OK"));
+}
+
+/* Of the first sample of that name whose labels contain `labels`; -1 if there is none. */
+static double value_of(const char *page, const char *name, const char *labels)
+{
+    const char *start = scratch_path("\n%s{", name);
+    for (const char *line = strstr(page, start); line; line = strstr(line + 1, start)) {
+        const char *end = strstr(line, "} ");
+        const char *match = strstr(line, labels);
+        if (match && match < end)
+            return strtod(end + 2, NULL);
+    }
+    return -1;
+}
+
+static void make_traffic(struct rig *rig)
+{
+    send_numbered(&rig->client, "T", 0, 0, 5);
+    heartbeat(&rig->client, "c1", "g", "T", "*", 1);
+    ASSERT_CODE(ask(&rig->client, REQUEST_PULL_MESSAGE, "", PUSH_PULL, "g", "T", 2, 1),
+                RESPONSE_SUCCESS);
+    commit_offset(&rig->client, "g", "T", 0, 1);
+    cr_assert_eq(stored_offset(&rig->client, "g", "T", 0), 1);
+}
+
+Test(metrics, pass_promtool_and_are_all_in_the_manual)
+{
+    struct rig *rig =
+        rig_with_metrics("metricsLabel=zone:a\"b, rack : 7,zone:again,topic:x,9:y,bare\n");
+    if (rig_shell(rig, "command -v promtool").status != 0)
+        cr_skip_test("promtool is not on the PATH");
+    start_serving(rig);
+    make_traffic(rig);
+    const char *page = strstr(get(rig, "/metrics"), "\r\n\r\n") + 4;
+    ASSERT_CONTAINS(page, "\ngantry_healthy{cluster=\"DefaultCluster\",node_id=\"broker-a\","
+                          "node_type=\"broker\",zone=\"a\\\"b\",rack=\"7\"} 1\n");
+    ASSERT_CONTAINS(rig_log(rig), "ignoring \"topic:x\"; that name is taken");
+    scratch_write(scratch_path("%s/page", rig->folder), slice_of_text(page));
+    cr_assert_str_empty(rig_do(rig, "promtool check metrics <page"));
+    cr_assert_str_empty(rig_do(rig, "awk '$2 == \"TYPE\" {print $3}' page | while read -r name; do "
+                                    "grep -qw $name " SOURCE_DIR
+                                    "/docs/metrics.md || echo $name; done"));
+}
+
+Test(metrics, show_an_outage_and_the_restart_that_ends_it)
+{
+    struct rig *rig = rig_with_metrics("");
+    start_serving(rig);
+    pid_t storaged = rig_signal(rig, "storaged", SIGSTOP);
+    const char *answer = get(rig, "/healthz");
+    ASSERT_CONTAINS(answer, " 503 ");
+    ASSERT_CONTAINS(answer, "storaged is not answering");
+    cr_assert_eq(value_of(get(rig, "/metrics"), "gantry_healthy", ""), 0);
+
+    kill(storaged, SIGKILL);
+    AWAIT(strstr(get(rig, "/healthz"), "200 OK"));
+    cr_assert_eq(value_of(get(rig, "/metrics"), "gantry_process_restarts_total", "storaged"), 1);
+}
+
+Test(metrics, a_busy_port_is_a_problem_until_it_is_free)
+{
+    struct rig *rig = rig_with_metrics("");
+    int squatter = -1;
+    MUST(listen_on(METRICS_HOST, rig->launch.broker.port, &squatter, err));
+    rig_start(rig);
+    send_text(&rig->client, "T", 0, "still works");
+    AWAIT(strstr(text_of(rig_status(rig)), "cannot serve metrics: listen on " METRICS_HOST));
+
+    close_fd(&squatter);
+    AWAIT(json_find_bool(rig_status(rig), "healthy", false));
+    ASSERT_CONTAINS(get(rig, "/healthz"), "\r\n\r\nok\n");
+    rig_stop(rig);
+}
+
+Test(metrics, idle_and_wrong_visitors_keep_nobody_out)
+{
+    struct rig *rig = rig_with_metrics("");
+    start_serving(rig);
+    ASSERT_CONTAINS(get(rig, "/nothing"), " 404 ");
+    ASSERT_CONTAINS(read_all(visit(rig, "nonsense\r\n\r\n")), " 400 ");
+    struct client *first = visit(rig, "GET /met");
+    for (int i = 0; i < 40; i++)
+        visit(rig, i % 2 ? "" : "GET /healthz HTTP/1.1\r\n\r\n");
+    ASSERT_CONTAINS(get(rig, "/metrics"), "gantry_healthy");
+    cr_assert(wait_readable(first->fd, -1, 10000), "the oldest visitor is still there");
+    cr_assert_str_empty(read_all(first));
+    rig_stop(rig);
+    cr_assert_not(strstr(rig_log(rig), "Sanitizer"));
+}
