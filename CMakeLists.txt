@@ -38,7 +38,7 @@ add_subdirectory(common)
 gantry_program(brokerd brokerd PkgConfig::EVENT PkgConfig::YAML)
 gantry_program(storaged storaged)
 gantry_program(flushd flushd PkgConfig::URING)
-gantry_program(gantry cli storaged_code PkgConfig::LZ4 PkgConfig::ZSTD)
+gantry_program(gantry cli storaged_code flushd_code PkgConfig::LZ4 PkgConfig::ZSTD)
 
 include(cmake/install.cmake)
 

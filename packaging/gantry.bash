@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _gantry_commands() {
-    "$@" --help 2>/dev/null | sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p'
+    "$@" --help 2>/dev/null | sed -nE '/^Commands:/,/^$/s/^  ([a-z-]+) .*/\1/p'
 }
 
 _gantry() {

@@ -1,17 +1,35 @@
-/* load: sends to a broker from one thread, as fast as it answers or at a fixed rate. */
+/* load: sends to a broker, pulls from it or both, as fast as it answers or at a fixed rate.
+ *
+ * It often shares its cores with the broker, so it does as little as it can. Threads: one. */
 #pragma once
 
 #include "cli/bench/histogram.h"
 #include "common/net/address.h"
 
+enum load_kind {
+    LOAD_SEND,
+    LOAD_PULL,       /* Reads what the queues hold, again and again. */
+    LOAD_END_TO_END, /* Sends, while a held pull waits at the end of each queue. */
+};
+
+enum {
+    LOAD_IN_FLIGHT_MAX = 4096,
+    LOAD_TOPIC_DIGITS = 5,
+};
+
 struct load {
+    enum load_kind kind;
     struct address broker;
     const char *topic;
-    int64_t queues;
+    int64_t topics; /* With more than one, each name ends in a number. */
+    int64_t queues; /* In each topic. */
     int64_t body_size;
+    int64_t batch;      /* Messages in a send. */
+    int64_t pull_batch; /* The most in a pull. */
     int64_t connections;
-    int64_t in_flight;
-    int64_t rate; /* Messages a second; 0: no limit. */
+    int64_t in_flight; /* Requests on each. */
+    int64_t consumers; /* More connections, for the pulls of LOAD_END_TO_END. */
+    int64_t rate;      /* Messages a second; 0: no limit. */
     bool uses_binary_headers;
 
     /* It ends at whichever comes first. 0: no such limit. */
@@ -26,19 +44,32 @@ struct load {
 
 #define LOAD_DEFAULTS                                                                              \
     ((struct load){.topic = "GantryBench",                                                         \
+                   .topics = 1,                                                                    \
                    .queues = 16,                                                                   \
                    .body_size = 1024,                                                              \
+                   .batch = 1,                                                                     \
+                   .pull_batch = 32,                                                               \
                    .connections = 4,                                                               \
-                   .in_flight = 64})
+                   .in_flight = 64,                                                                \
+                   .consumers = 4})
 
+/* Counts are of messages, but a refused pull counts as one. */
 struct load_result {
     int64_t stored;
+    int64_t received;
+    int64_t received_body_bytes;
     int64_t refused;
     char first_refusal[256];
+    int64_t overdue; /* At a fixed rate: due, but never asked for, as the windows were full. */
     int64_t elapsed_ns;
-    int64_t longest_pause_ns; /* In which sends were waiting and none was answered. */
-    struct histogram latency; /* At a fixed rate, from when each send was due. */
+    int64_t longest_pause_ns; /* In which requests were waiting and none was answered. */
+
+    /* At a fixed rate, both are from when the request was due. */
+    struct histogram latency;  /* Until the answer to a send, or to a pull of LOAD_PULL. */
+    struct histogram delivery; /* From a send until its message is pulled. */
 };
 
-/* Creates the topic if it has too few queues. */
+/* To send, creates each topic that has too few queues. */
 MUST_USE bool load_run(const struct load *load, struct load_result *out, struct error *err);
+
+MUST_USE char *load_topic_name(const struct load *load, int64_t number);

@@ -34,11 +34,17 @@ struct frame_writer request_about_queue(struct client *client, enum request_code
 
 struct frame_writer request_pull(struct client *client, const struct wanted *wanted)
 {
+    return request_pull_some(client, wanted, 32);
+}
+
+struct frame_writer request_pull_some(struct client *client, const struct wanted *wanted,
+                                      int64_t count)
+{
     struct frame_writer w =
         request_about_queue(client, REQUEST_PULL_MESSAGE, wanted->topic, wanted->queue_id);
     frame_add_text(&w, "consumerGroup", wanted->group ? wanted->group : TOOLS_GROUP);
     frame_add_number(&w, "queueOffset", wanted->offset);
-    frame_add_text(&w, "maxMsgNums", "32");
+    frame_add_number(&w, "maxMsgNums", count);
     frame_add_number(&w, "sysFlag",
                      PULL_FLAG_SUBSCRIPTION | (wanted->hold_ms > 0 ? PULL_FLAG_SUSPEND : 0));
     frame_add_text(&w, "commitOffset", "0");
@@ -49,8 +55,7 @@ struct frame_writer request_pull(struct client *client, const struct wanted *wan
     return w;
 }
 
-bool request_create_topic(struct client *client, const char *topic, int64_t queues,
-                          struct error *err)
+struct frame_writer request_topic_update(struct client *client, const char *topic, int64_t queues)
 {
     struct frame_writer w = client_begin(client, REQUEST_UPDATE_AND_CREATE_TOPIC);
     frame_add_text(&w, "topic", topic);
@@ -61,5 +66,12 @@ bool request_create_topic(struct client *client, const char *topic, int64_t queu
     frame_add_text(&w, "topicFilterType", "SINGLE_TAG");
     frame_add_text(&w, "topicSysFlag", "0");
     frame_add_text(&w, "order", "false");
+    return w;
+}
+
+bool request_create_topic(struct client *client, const char *topic, int64_t queues,
+                          struct error *err)
+{
+    struct frame_writer w = request_topic_update(client, topic, queues);
     return client_call_ok(client, &w, err);
 }

@@ -27,10 +27,15 @@ struct wanted {
 };
 
 struct frame_writer request_pull(struct client *client, const struct wanted *wanted);
+/* For up to `count` messages, and not the usual 32. */
+struct frame_writer request_pull_some(struct client *client, const struct wanted *wanted,
+                                      int64_t count);
 
 /* Begins a request with the fields topic and queueId. */
 struct frame_writer request_about_queue(struct client *client, enum request_code code,
                                         const char *topic, int64_t queue_id);
 
+/* Creates a topic or changes it. The first only writes the request. */
+struct frame_writer request_topic_update(struct client *client, const char *topic, int64_t queues);
 MUST_USE bool request_create_topic(struct client *client, const char *topic, int64_t queues,
                                    struct error *err);

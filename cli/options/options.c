@@ -109,7 +109,7 @@ int commands_run(const char *prefix, const struct command *commands, const char 
         (void)fprintf(stream, "%s: there is no command '%s'.\n\n", prefix, name);
     (void)fprintf(stream, "Usage: %s COMMAND [FLAG...]\n\nCommands:\n", prefix);
     for (const struct command *command = commands; command->name; command++)
-        (void)fprintf(stream, "  %-10s%s\n", command->name, command->summary);
+        (void)fprintf(stream, "  %-12s%s\n", command->name, command->summary);
     (void)fprintf(stream, "\nEach has its own --help.\n\nExample:\n  %s\n", example);
     return wants_help ? EXIT_SUCCESS : EXIT_MISUSE;
 }

@@ -6,10 +6,24 @@
 Test(commands, each_have_help_with_an_example_and_reject_a_wrong_flag)
 {
     struct rig *rig = rig_new("");
-    const char *const commands[] = {
-        "",        "run",        "status",         "restart",      "send",
-        "consume", "store",      "store inspect",  "store verify", "store repair",
-        "bench",   "bench send", "bench recovery", "bench restart"};
+    const char *const commands[] = {"",
+                                    "run",
+                                    "status",
+                                    "restart",
+                                    "send",
+                                    "consume",
+                                    "store",
+                                    "store inspect",
+                                    "store verify",
+                                    "store repair",
+                                    "bench",
+                                    "bench send",
+                                    "bench pull",
+                                    "bench end-to-end",
+                                    "bench topics",
+                                    "bench disk",
+                                    "bench recovery",
+                                    "bench restart"};
     const char *manual = (const char *)scratch_read(SOURCE_DIR "/docs/commands.md").data;
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         ASSERT_CONTAINS(rig_do(rig, "gantry %s --help", commands[i]), "Example:\n  gantry ");

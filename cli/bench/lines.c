@@ -1,0 +1,155 @@
+#include "cli/bench/lines.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "cli/client/target.h"
+#include "common/file/fd.h"
+#include "common/thread/poller.h"
+
+enum {
+    READ_SIZE = 256 * KIB,
+    SPARE_DESCRIPTORS = 16,
+    CONNECT_WAIT_MS = 30000,
+};
+
+static bool allow_descriptors(size_t count, struct error *err)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (count + SPARE_DESCRIPTORS <= limit.rlim_max)
+        return true;
+    error_set(err, ERROR_INVALID, "%zu connections do not fit in the limit of %zu open files",
+              count, (size_t)limit.rlim_max);
+    return error_remedy(err, "Use fewer, or raise `ulimit -n`.");
+}
+
+static bool watch(struct lines *lines, size_t line, int operation, uint32_t events,
+                  struct error *err)
+{
+    struct epoll_event event = {.events = events, .data.u64 = line};
+    return epoll_ctl(lines->poller, operation, lines->all[line].fd, &event) == 0 ||
+           error_from_errno(err, errno, "cannot watch a connection");
+}
+
+bool lines_open(struct lines *lines, const struct address *broker, size_t count, struct error *err)
+{
+    *lines = (struct lines){.poller = -1,
+                            .peer = address_format(broker->host, broker->port),
+                            .all = memory_zeroed(count, sizeof *lines->all)};
+    if (!allow_descriptors(count, err) || !poller_open(&lines->poller, err))
+        return false;
+    for (size_t line = 0; line < count; line++) {
+        AUTO_CLIENT struct client client = CLIENT_NONE;
+        client.timeout_ms = CONNECT_WAIT_MS;
+        if (!target_connect(&client, broker, err))
+            return false;
+        lines->all[lines->count++].fd = take_fd(&client.fd);
+        if (!watch(lines, line, EPOLL_CTL_ADD, EPOLLIN, err))
+            return false;
+    }
+    return true;
+}
+
+void lines_close(struct lines *lines)
+{
+    for (size_t i = 0; i < lines->count; i++) {
+        close(lines->all[i].fd);
+        buffer_free(&lines->all[i].unsent);
+        buffer_free(&lines->all[i].unread);
+    }
+    free(lines->all);
+    buffer_free(&lines->scratch);
+    close_fd(&lines->poller);
+}
+
+static bool lost(const struct lines *lines, const char *why, struct error *err)
+{
+    return error_set(err, ERROR_CLOSED, "lost a connection to %s: %s", lines->peer.text, why);
+}
+
+/* Leaves in *bytes what the socket had no room for. */
+static bool send_some(struct lines *lines, size_t line, struct slice *bytes, struct error *err)
+{
+    ssize_t sent = send(lines->all[line].fd, bytes->data, bytes->size, MSG_NOSIGNAL);
+    if (sent < 0)
+        return errno == EAGAIN || errno == EINTR || lost(lines, strerror(errno), err);
+    *bytes = slice_from(*bytes, (size_t)sent);
+    return true;
+}
+
+bool lines_write(struct lines *lines, size_t line, struct slice bytes, struct error *err)
+{
+    bool was_clogged = lines_is_clogged(lines, line);
+    if (!was_clogged && !send_some(lines, line, &bytes, err))
+        return false;
+    if (bytes.size == 0)
+        return true;
+    buffer_add(&lines->all[line].unsent, bytes);
+    return was_clogged || watch(lines, line, EPOLL_CTL_MOD, EPOLLIN | EPOLLOUT, err);
+}
+
+static bool write_unsent(struct lines *lines, size_t index, struct error *err)
+{
+    struct line *line = &lines->all[index];
+    struct slice rest = slice_from(buffer_slice(&line->unsent), line->unsent_from);
+    if (!send_some(lines, index, &rest, err))
+        return false;
+    line->unsent_from = line->unsent.size - rest.size;
+    if (rest.size > 0)
+        return true;
+    buffer_free(&line->unsent);
+    line->unsent_from = 0;
+    return watch(lines, index, EPOLL_CTL_MOD, EPOLLIN, err);
+}
+
+size_t lines_wait(struct lines *lines, int64_t timeout_ns)
+{
+    struct timespec timeout = {timeout_ns / 1000000000, timeout_ns % 1000000000};
+    int count = epoll_pwait2(lines->poller, lines->events, LINES_EVENTS_MAX, &timeout, NULL);
+    if (count < 0 && errno != EINTR) /* Before Linux 5.11 there are only milliseconds. */
+        count = epoll_wait(lines->poller, lines->events, LINES_EVENTS_MAX,
+                           (int)howmany(timeout_ns, 1000000));
+    return (size_t)MAX(count, 0);
+}
+
+static bool read_frames(struct lines *lines, size_t line, frame_taker *take, void *context,
+                        struct error *err)
+{
+    struct buffer *unread = &lines->all[line].unread;
+    struct buffer *in = unread->size > 0 ? unread : &lines->scratch;
+    lines->scratch.size = 0;
+    ssize_t got = recv(lines->all[line].fd, buffer_reserve(in, READ_SIZE), READ_SIZE, 0);
+    if (got == 0)
+        return lost(lines, "it was closed", err);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR || lost(lines, strerror(errno), err);
+    in->size += (size_t)got;
+
+    struct slice rest = buffer_slice(in);
+    for (size_t size = 0;; rest = slice_from(rest, size)) {
+        if (!frame_measure(rest, &size, err))
+            return error_wrap(err, "%s does not speak RocketMQ's protocol", lines->peer.text);
+        if (size == 0 || size > rest.size)
+            break;
+        if (!take(context, line, slice_part(rest, 0, size), err))
+            return false;
+    }
+    if (rest.size == 0)
+        buffer_free(unread);
+    else if (in == unread)
+        buffer_drop_front(unread, unread->size - rest.size);
+    else
+        buffer_add(unread, rest);
+    return true;
+}
+
+bool lines_serve(struct lines *lines, const struct epoll_event *event, frame_taker *take,
+                 void *context, struct error *err)
+{
+    size_t line = event->data.u64;
+    return (!(event->events & EPOLLOUT) || write_unsent(lines, line, err)) &&
+           (event->events == EPOLLOUT || read_frames(lines, line, take, context, err));
+}

@@ -1,0 +1,52 @@
+/* lines: many connections to one broker, none of which is ever waited for alone.
+ *
+ * A line holds memory only for a frame that the socket took or gave in part, so ten thousand of
+ * them are cheap. Threads: one. */
+#pragma once
+
+#include <sys/epoll.h>
+
+#include "common/bytes/buffer.h"
+#include "common/net/address.h"
+
+enum {
+    LINES_EVENTS_MAX = 256
+};
+
+struct line {
+    int fd;
+    struct buffer unsent;
+    size_t unsent_from;
+    struct buffer unread;
+};
+
+struct lines {
+    int poller;
+    struct address_text peer;
+    struct line *all;
+    size_t count;
+    struct buffer scratch;
+    struct epoll_event events[LINES_EVENTS_MAX]; /* data.u64 is the line. */
+};
+
+/* Close them whatever the result. */
+MUST_USE bool lines_open(struct lines *lines, const struct address *broker, size_t count,
+                         struct error *err);
+void lines_close(struct lines *lines);
+
+/* What the socket does not take is copied, and goes out as it makes room. */
+MUST_USE bool lines_write(struct lines *lines, size_t line, struct slice bytes, struct error *err);
+
+static inline bool lines_is_clogged(const struct lines *lines, size_t line)
+{
+    return lines->all[line].unsent.size > 0;
+}
+
+/* Returns how many of `events` it filled. */
+size_t lines_wait(struct lines *lines, int64_t timeout_ns);
+
+typedef bool frame_taker(void *context, size_t line, struct slice frame, struct error *err);
+
+/* Writes and reads as the event allows, and passes on each whole frame. */
+MUST_USE bool lines_serve(struct lines *lines, const struct epoll_event *event, frame_taker *take,
+                          void *context, struct error *err);

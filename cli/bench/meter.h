@@ -1,0 +1,44 @@
+/* meter: the clock, the schedule and the counts that a load's sender and puller share. */
+#pragma once
+
+#include "cli/bench/load.h"
+#include "common/remoting/frame.h"
+
+struct meter {
+    const struct load *load;
+    struct load_result *result;
+    uint64_t run_id;
+    int64_t now_ns; /* Read once for each read or write. */
+    int64_t begun_ns;
+    int64_t counted_from_ns;
+    int64_t heard_ns;
+    int64_t scheduled;    /* Messages asked for so far. */
+    int64_t waiting;      /* Requests, without held pulls. */
+    int64_t sends_stored; /* These two include the warm-up. */
+    int64_t delivered;
+};
+
+void meter_start(struct meter *meter);
+
+static inline bool meter_is_counting(const struct meter *meter)
+{
+    return meter->now_ns >= meter->counted_from_ns;
+}
+
+/* False once the time is up or the limit is reached. */
+bool meter_has_more(const struct meter *meter);
+/* When the next request should go: now, unless the rate is fixed. */
+int64_t meter_next_due_ns(const struct meter *meter);
+
+static inline bool meter_is_due(const struct meter *meter)
+{
+    return meter_has_more(meter) && meter_next_due_ns(meter) <= meter->now_ns;
+}
+
+/* Notes a request for that many messages, and returns when it was due. */
+int64_t meter_begin_request(struct meter *meter, int64_t messages);
+void meter_end_request(struct meter *meter);
+void meter_note_latency(const struct meter *meter, struct histogram *histogram, int64_t due_ns);
+void meter_note_refusal(struct meter *meter, const struct frame_head *head, int64_t messages);
+/* Fills in `overdue`. */
+void meter_stop(struct meter *meter);

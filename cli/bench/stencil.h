@@ -1,0 +1,49 @@
+/* stencil: a run of send frames, built once. A send rewrites only the few bytes that differ.
+ *
+ * Every frame has the same size: the opaque, the queue id and the topic's number have a fixed
+ * number of digits. */
+#pragma once
+
+#include "cli/bench/load.h"
+#include "common/bytes/buffer.h"
+
+enum {
+    STENCIL_FIRST_OPAQUE = 1000000000, /* JSON allows a number no leading zeros. */
+    STENCIL_STAMP_SIZE = 16,           /* The run's id, then when the send was due. */
+};
+
+struct place {
+    size_t at;
+    size_t size;
+};
+
+struct stencil {
+    const struct load *load;
+    struct buffer frames;
+    size_t frame_size;
+    size_t frame_count;
+    struct place opaque;
+    struct place topic_number;
+    struct place queue_id;
+    struct place born_time;
+    size_t key_end_at; /* These two are the first message's. */
+    size_t body_at;
+    size_t message_size; /* The distance to the next one in a batch. */
+};
+
+/* What differs between sends. */
+struct imprint {
+    uint32_t slot;  /* The opaque, less STENCIL_FIRST_OPAQUE. */
+    int64_t queue;  /* Counted across the topics. */
+    int64_t number; /* Of its first message in the run, which makes the keys unique. */
+    int64_t born_ms;
+    int64_t due_ns;
+};
+
+void stencil_init(struct stencil *stencil, const struct load *load, uint64_t run_id);
+void stencil_free(struct stencil *stencil);
+
+void stencil_fill(struct stencil *stencil, size_t frame, const struct imprint *imprint);
+
+/* When the message with this body was due. False unless an end-to-end run with that id sent it. */
+MUST_USE bool stencil_read_stamp(struct slice body, uint64_t run_id, int64_t *out_due_ns);

@@ -1,0 +1,124 @@
+/* The benchmarks: their counts agree with the broker's. Nothing here is timed. */
+#include "tests/harness/wire.h"
+
+static struct slice bench(struct rig *rig, const char *arguments)
+{
+    return slice_of_text(rig_do(rig, "gantry bench %s -c broker.conf --json", arguments));
+}
+
+static int64_t messages_in(struct slice json)
+{
+    cr_assert_eq(json_find_i64(json, "refused", -1), 0);
+    return json_find_i64(json, "messages", -1);
+}
+
+static void assert_fails(struct rig *rig, const char *arguments, int status, const char *message)
+{
+    struct outcome outcome = rig_shell(rig, "gantry bench %s", arguments);
+    ASSERT_CONTAINS(outcome.output, message);
+    cr_assert_eq(outcome.status, status);
+}
+
+Test(bench, sends_spread_evenly_with_unique_keys_in_every_form)
+{
+    struct rig *rig = rig_started("");
+    const char *const forms[] = {"", "--binary", "--batch 5", "--batch 5 --binary"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        const char *arguments =
+            scratch_path("send --topic T --topics 2 --queues 11 --count 220 --size 7 %s", forms[i]);
+        cr_assert_eq(messages_in(bench(rig, arguments)), 220);
+        for (int queue = 0; queue < 22; queue++)
+            cr_assert_eq(max_offset(&rig->client, queue < 11 ? "T-00000" : "T-00001", queue % 11),
+                         10 * (i + 1));
+    }
+    cr_assert_str_eq(rig_do(rig, "for t in T-00000 T-00001; do gantry consume -c broker.conf $t "
+                                 "--json; done | grep -o 'UNIQ_KEY\":\"[0-9A-F]\\{32\\}\"' | "
+                                 "sort -u | wc -l"),
+                     "880\n");
+}
+
+Test(bench, frames_larger_than_a_socket_takes_arrive_whole)
+{
+    struct rig *rig = rig_started("");
+    struct slice json = bench(rig, "end-to-end --size 3000000 --connections 1 --count 12");
+    cr_assert_eq(messages_in(json), 12);
+}
+
+Test(bench, many_connections_each_get_a_turn)
+{
+    struct rig *rig = rig_started("");
+    struct slice json = bench(rig, "send --queues 1 --connections 600 --in-flight 1 --count 1500");
+    cr_assert_eq(messages_in(json), 1500);
+    cr_assert_eq(max_offset(&rig->client, "GantryBench", 0), 1500);
+}
+
+Test(bench, pull_starts_again_at_the_end_of_a_queue)
+{
+    struct rig *rig = rig_started("");
+    assert_fails(rig, "pull -c broker.conf", 1, "Fill it first");
+    cr_assert_eq(messages_in(bench(rig, "send --queues 2 --count 40")), 40);
+    cr_assert_eq(messages_in(bench(rig, "pull --batch 10 --count 1000")), 1000);
+    cr_assert_eq(messages_in(bench(rig, "pull --batch 5 --count 100 --rate 5000 --binary")), 100);
+    ASSERT_CONTAINS(rig_do(rig, "gantry bench pull -c broker.conf --count 20"), "p99.9 ms");
+}
+
+Test(bench, end_to_end_receives_what_it_sent_and_nothing_older)
+{
+    struct rig *rig = rig_started("");
+    cr_assert_eq(messages_in(bench(rig, "send --count 100")), 100);
+    struct slice json = bench(rig, "end-to-end --count 300 --batch 3 --rate 3000");
+    cr_assert_eq(messages_in(json), 300);
+    cr_assert_eq(json_find_i64(json_find_raw(json, "send"), "messages", 0), 300);
+}
+
+Test(bench, refusals_are_counted_and_fail_the_run)
+{
+    struct rig *rig = rig_started("maxMessageSize=100");
+    assert_fails(rig, "send -c broker.conf --count 30", 1, "30 sends were refused");
+}
+
+Test(bench, a_rate_that_is_not_reached_is_reported)
+{
+    struct rig *rig = rig_started("");
+    struct slice json =
+        bench(rig, "send --connections 1 --in-flight 1 --rate 100000000 --seconds 1 --warm-up 0");
+    cr_assert_gt(json_find_i64(json, "overdue", 0), 0);
+}
+
+Test(bench, topics_creates_each_one)
+{
+    struct rig *rig = rig_started("");
+    cr_assert_eq(json_find_i64(bench(rig, "topics --count 37 --in-flight 3"), "topics", 0), 37);
+    struct slice table = json_find_raw(
+        call(&rig->client, client_begin(&rig->client, REQUEST_GET_ALL_TOPIC_CONFIG))->body,
+        "topicConfigTable");
+    for (int i = 0; i <= 37; i++)
+        cr_assert_eq(json_find_raw(table, scratch_path("GantryBenchTopic-%d", i)).size > 0, i < 37);
+}
+
+Test(bench, disk_tries_each_way_and_leaves_nothing)
+{
+    struct rig *rig = rig_new("");
+    struct slice json = slice_of_text(rig_do(
+        rig, "mkdir disk && gantry bench disk disk --groups 1,8 --depths 1,3 --milliseconds 5 "
+             "--json && rmdir disk"));
+    struct json_reader trials = json_find(json, "trials");
+    int count = 0;
+    for (json_enter_array(&trials); json_next_item(&trials); count++) {
+        struct slice trial = json_skip(&trials);
+        cr_assert_geq(json_find_i64(trial, "syncs", 0), json_find_i64(trial, "depth", 1));
+    }
+    cr_assert(count == 16 || (count >= 4 && json_find_string(json, "skipped").raw.size > 0));
+    ASSERT_CONTAINS(text_of(json_find_string(json, "conclusion").raw), "SYNC_FLUSH");
+}
+
+Test(bench, mistakes_are_explained)
+{
+    struct rig *rig = rig_new("");
+    assert_fails(rig, "disk nowhere", 1, "cannot make a scratch file in nowhere");
+    assert_fails(rig, "disk . --depths 1,9", 2, "from 1 to 8");
+    assert_fails(rig, "send -c broker.conf --batch 100 --size 1000000", 2, "16 MiB");
+    assert_fails(rig, "send -c broker.conf --topic a/b", 2, "cannot be a topic's name");
+    assert_fails(rig, "end-to-end -c broker.conf --size 8", 2, "at least 16");
+    assert_fails(rig, "send -c broker.conf", 1, "cannot connect");
+}
