@@ -9,7 +9,7 @@ select_files() {
         paths+=("$(realpath --relative-to="$root" "$path")")
     done
     cd "$root" || exit
-    c_files=() header_files=() shell_files=() go_files=() java_files=()
+    c_files=() header_files=() shell_files=() go_files=() java_files=() python_files=()
     while IFS= read -r -d '' file; do
         [[ -f $file ]] || continue
         case $file in
@@ -17,6 +17,7 @@ select_files() {
         *.h) header_files+=("$file") ;;
         *.go) go_files+=("$file") ;;
         *.java) java_files+=("$file") ;;
+        *.py) python_files+=("$file") ;;
         *.sh | *.bash) shell_files+=("$file") ;;
         *) ! grep -qIsm1 '^#!.*\(/\| \|ba\)sh$' <(head -n 1 "$file") || shell_files+=("$file") ;;
         esac
@@ -53,14 +54,24 @@ lint_go() {
 lint_java() {
     ((${#java_files[@]} > 0)) || return 0
     need_packages "${java_packages[@]}"
-    compile_java_tests
+    compile_java_tests && compile_java_load
+}
+
+lint_python() {
+    ((${#python_files[@]} > 0)) || return 0
+    need_packages "${python_packages[@]}"
+    local status=0
+    black --quiet --line-length 100 --diff --check "${python_files[@]}" || status=$?
+    flake8 --max-line-length 100 --extend-ignore E203 "${python_files[@]}" || status=$?
+    mypy --strict --no-error-summary --cache-dir build/mypy "${python_files[@]}" || status=$?
+    return "$status"
 }
 
 command_lint() {
     need_packages "${format_packages[@]}"
     select_files "$@"
     local check failed=()
-    for check in layout c shell go java; do
+    for check in layout c shell go java python; do
         "lint_$check" || failed+=("$check")
     done
     ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]} (./dev format mends layout)"
@@ -76,5 +87,9 @@ command_format() {
     if ((${#go_files[@]} > 0)); then
         need_packages "${go_packages[@]}"
         gofmt -w "${go_files[@]}"
+    fi
+    if ((${#python_files[@]} > 0)); then
+        need_packages "${python_packages[@]}"
+        black --quiet --line-length 100 "${python_files[@]}"
     fi
 }

@@ -22,7 +22,7 @@ criterion_suites() {
 
 suite_names() {
     criterion_suites
-    printf '%s\n' threads fuzz java go packaging
+    printf '%s\n' threads fuzz bench java go packaging
 }
 
 fuzz_targets() {
@@ -133,7 +133,7 @@ command_test() {
     results_open
     for suite in "${suites[@]}"; do
         case $suite in
-        threads | fuzz | java | go | packaging) "test_$suite" "${2:-}" ;;
+        threads | fuzz | bench | java | go | packaging) "test_$suite" "${2:-}" ;;
         *) test_criterion "$suite" "${2:-}" ;;
         esac
     done

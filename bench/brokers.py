@@ -1,0 +1,179 @@
+"""Starts a broker of either kind on loopback, with a store that is deleted when it stops."""
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import machine, usage
+from .machine import Failure
+
+ROOT = Path(__file__).resolve().parent.parent
+BOOT_WAIT_S = 120
+# The collector's flags are those of RocketMQ's runbroker.sh. It also touches the whole heap at
+# the start, which would count against its memory.
+BROKER_JVM = (
+    "-Xms2g -Xmx2g -XX:+UseG1GC -XX:G1HeapRegionSize=16m -XX:G1ReservePercent=25 "
+    "-XX:InitiatingHeapOccupancyPercent=30 -XX:MaxDirectMemorySize=15g"
+)
+NAME_SERVER_JVM = "-Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+OPENED_PACKAGES = ["java.nio", "sun.nio.ch", "jdk.internal.ref", "java.lang"]
+LOGGING = """<configuration>
+<appender name="out" class="{}ch.qos.logback.core.ConsoleAppender">
+<encoder><pattern>%level %logger: %msg%n</pattern></encoder></appender>
+<root level="ERROR"><appender-ref ref="out"/></root>
+</configuration>"""
+
+Settings = dict[str, str]
+
+
+@dataclass
+class Broker:
+    """One that is running."""
+
+    folder: Path
+    address: str
+    name_server: str
+    pids: list[int]
+
+
+@dataclass
+class Site:
+    folder: Path
+    first_port: int  # The name server's; then the fast port, a gap, the broker's and replication.
+    cgroup: Path | None
+    undo: contextlib.ExitStack
+
+    def write(self, name: str, settings: Settings) -> str:
+        path = self.folder / name
+        path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        return str(path)
+
+    def enter_child(self) -> None:
+        machine.die_with_parent()
+        if self.cgroup:
+            (self.cgroup / "cgroup.procs").write_text(str(os.getpid()))
+
+    def boot(self, name: str, command: list[str]) -> int:
+        log = self.folder / f"{name}.log"
+        inherited = {k: v for k, v in os.environ.items() if k != "NAMESRV_ADDR"}
+        with log.open("w") as out:
+            process = subprocess.Popen(
+                command, stdout=out, stderr=out, env=inherited, preexec_fn=self.enter_child
+            )
+        self.undo.callback(stop, process)
+        deadline = time.monotonic() + BOOT_WAIT_S
+        while "boot success" not in (text := log.read_text(errors="replace")):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise Failure(f"the {name} did not start; its log ends:\n{text[-2000:]}")
+            time.sleep(0.02)
+        return process.pid
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """RocketMQ's clean stop is slow, and its store is about to go."""
+    if process.poll() is None and usage.read(process.pid, "comm").strip() != "java":
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(60)
+    process.kill()
+    process.wait()
+
+
+class Product:
+    key: str
+    label: str
+    needs_warming = False
+
+    def start(self, site: Site, settings: Settings) -> list[int]:
+        """Returns the processes that make up the broker."""
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def running(
+        self, parent: Path, settings: Settings, cgroup: Path | None = None
+    ) -> Iterator[Broker]:
+        with contextlib.ExitStack() as undo:
+            folder = Path(undo.enter_context(tempfile.TemporaryDirectory("", "store-", parent)))
+            site = Site(folder, machine.free_ports(5), cgroup, undo)
+            port = site.first_port + 3
+            shared = {
+                "brokerName": "broker-a",
+                "brokerIP1": "127.0.0.1",
+                "brokerIP2": "127.0.0.1",
+                "bindAddress": "127.0.0.1",
+                "listenPort": str(port),
+                "storePathRootDir": str(folder / "store"),
+                "messageIndexEnable": "true",
+            }
+            pids = self.start(site, shared | settings)
+            yield Broker(folder, f"127.0.0.1:{port}", f"127.0.0.1:{site.first_port}", pids)
+
+
+class Gantry(Product):
+    key = "gantry"
+    label = "Gantry"
+
+    def __init__(self, program: Path) -> None:
+        self.program = program
+
+    def start(self, site: Site, settings: Settings) -> list[int]:
+        path = site.write("broker.conf", settings | {"namesrvListenPort": str(site.first_port)})
+        pid = site.boot("broker", [str(self.program), "run", "-c", path])
+        return [pid, *map(int, usage.read(pid, f"task/{pid}/children").split())]
+
+    def has_setting(self, key: str) -> bool:
+        return f"\n{key}=" in "\n" + machine.output_of(self.program, "run", "-p")
+
+
+class RocketMq(Product):
+    needs_warming = True
+
+    def __init__(self, key: str, class_path: str) -> None:
+        version = re.search(r"rocketmq-broker-([\w.-]+)\.jar", class_path)
+        if not version:
+            raise Failure("found no rocketmq-broker-VERSION.jar; check ROCKETMQ_HOME")
+        self.key, self.label, self.class_path = key, f"RocketMQ {version[1]}", class_path
+
+    def java(self, site: Site, options: str, main: str, settings: str) -> list[str]:
+        return [
+            "java",
+            *options.split(),
+            *(f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in OPENED_PACKAGES),
+            f"-Duser.home={site.folder}",
+            f"-Drocketmq.home.dir={site.folder}",
+            f"-Drmq.logback.configurationFile={site.folder}/conf/shaded.xml",
+            *("-cp", self.class_path, f"org.apache.rocketmq.{main}", "-c", settings),
+        ]
+
+    def start(self, site: Site, settings: Settings) -> list[int]:
+        conf = site.folder / "conf"
+        conf.mkdir()
+        for name in "logback_broker.xml", "logback_namesrv.xml":
+            (conf / name).write_text(LOGGING.format(""))
+        (conf / "shaded.xml").write_text(LOGGING.format("org.apache.rocketmq.logging."))
+        own = {"bindAddress": "127.0.0.1", "listenPort": str(site.first_port)}
+        path = site.write("namesrv.conf", own)
+        site.boot("name server", self.java(site, NAME_SERVER_JVM, "namesrv.NamesrvStartup", path))
+        path = site.write("broker.conf", settings | {"namesrvAddr": f"127.0.0.1:{site.first_port}"})
+        return [site.boot("broker", self.java(site, BROKER_JVM, "broker.BrokerStartup", path))]
+
+
+def maven_class_path(kind: str, version: str) -> str:
+    return machine.output_of(ROOT / "tests/clients/rocketmq-classpath", kind, version)
+
+
+def find_rocketmq(versions: list[str]) -> RocketMq:
+    """ROCKETMQ_HOME, or else the first of the versions that Maven has."""
+    if home := os.environ.get("ROCKETMQ_HOME"):
+        return RocketMq("rocketmq", ":".join(map(str, sorted(Path(home).glob("lib/*.jar")))))
+    for version in versions[:-1]:
+        with contextlib.suppress(Failure):
+            return RocketMq("rocketmq", maven_class_path("server", version))
+    return RocketMq("rocketmq", maven_class_path("server", versions[-1]))

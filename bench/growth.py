@@ -1,0 +1,99 @@
+"""The measurements of Gantry alone. Each has a new broker, and a small case to be held against."""
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import compare, machine
+from .brokers import Gantry, Settings
+from .compare import MANY, PULL, WIDE
+from .loads import Figures, Loads
+from .machine import MIB, Failure, Skip
+
+STEADY_RATE = 50_000
+CHURN_FILE_SIZE = 32 * MIB
+CHURN = {
+    "mappedFileSizeCommitLog": str(CHURN_FILE_SIZE),
+    "fileReservedTime": "0",
+    "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
+    "cleanResourceInterval": "500",
+}
+CALM = {"flushIntervalConsumeQueue": "3600000"}
+
+
+@dataclass
+class Growth:
+    loads: Loads
+    folder: Path
+    settings: Settings
+    gantry: Gantry
+    is_quick: bool
+    small_cases: dict[str, Figures] = field(default_factory=dict)
+
+    def send(self, arguments: str, settings: Settings | None = None) -> Figures:
+        with self.gantry.running(self.folder, self.settings | (settings or {})) as broker:
+            seconds = self.loads.pace.seconds
+            return self.loads.once(broker, f"{arguments} --warm-up 1 --seconds {2 * seconds}")
+
+    def small(self, arguments: str) -> Figures:
+        if arguments not in self.small_cases:
+            self.small_cases[arguments] = self.send(arguments)
+        return self.small_cases[arguments]
+
+    def queues(self) -> Figures:
+        return self.send(f"{WIDE} --topics 10 --queues 1000") | {"small": self.small(WIDE)}
+
+    def connections(self) -> Figures:
+        return self.send("send --connections 10000 --in-flight 1") | {"small": self.small(MANY)}
+
+    def big_store(self) -> Figures:
+        limit_mib = 256 if self.is_quick else 1024
+        count = 4 * limit_mib * 1024
+        with machine.memory_limit(limit_mib * MIB) as cgroup:
+            with self.gantry.running(self.folder, self.settings, cgroup) as broker:
+                sent = self.loads.once(broker, f"{WIDE} --topic Stock --count {count}")
+                pulled = self.loads.timed(broker, PULL, self.loads.pace.seconds)
+        with self.gantry.running(self.folder, self.settings) as broker:
+            compare.stock(self.loads, broker)
+            pulled["small"] = self.loads.timed(broker, PULL, self.loads.pace.seconds)
+        return sent | {"small": self.small(WIDE), "pull": pulled, "limitMib": limit_mib}
+
+    def topics(self) -> Figures:
+        with self.gantry.running(self.folder, self.settings) as broker:
+            return self.loads.once(broker, f"topics --count {2000 if self.is_quick else 100_000}")
+
+    def spikes(self) -> Figures:
+        load = f"{WIDE} --rate {STEADY_RATE}"
+        with self.gantry.running(self.folder, self.settings | CHURN) as broker:
+            seconds = 2 * self.loads.pace.seconds
+            figures = self.loads.once(broker, f"{load} --warm-up 1 --seconds {seconds}")
+            status = machine.output_of(
+                self.gantry.program, "status", "-b", broker.address, "--json"
+            )
+        store = json.loads(status)["store"]
+        if store["minOffset"] == 0 or store["resumeOffset"] == 0:
+            raise Failure("no file was deleted or no resume point written, so it shows nothing")
+        return figures | {
+            "rate": STEADY_RATE,
+            "rolls": store["writeOffset"] // CHURN_FILE_SIZE,
+            "deletions": store["minOffset"] // CHURN_FILE_SIZE,
+            "small": self.send(load, CALM),
+        }
+
+    def switched_on(self, key: str) -> Figures:
+        if not self.gantry.has_setting(key):
+            raise Skip(f"this build ignores {key}")
+        return self.send(WIDE, {key: "true"}) | {"small": self.small(WIDE)}
+
+
+CASES: dict[str, Callable[[Growth], Figures]] = {
+    "queues": Growth.queues,
+    "connections": Growth.connections,
+    "big-store": Growth.big_store,
+    "topics": Growth.topics,
+    "spikes": Growth.spikes,
+    "pool": lambda growth: growth.switched_on("transientStorePoolEnable"),
+    "warm": lambda growth: growth.switched_on("warmMapedFileEnable"),
+}

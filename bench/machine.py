@@ -1,0 +1,118 @@
+"""What the benchmarks need from the machine: its description, its disk and some isolation."""
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import platform
+import re
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+MIB = 1 << 20
+GIB = 1 << 30
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+class Failure(Exception):
+    """A measurement could not be made."""
+
+
+class Skip(Exception):
+    """This machine or this build cannot make the measurement."""
+
+
+def say(text: str) -> None:
+    print(f"bench: {text}", file=sys.stderr, flush=True)
+
+
+def output_of(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise Failure(f"{command[0]} failed: {done.stderr.strip()[-2000:]}")
+    return done.stdout.strip()
+
+
+def kib_field(text: str, name: str) -> int:
+    """In bytes, from a file laid out like /proc/meminfo."""
+    found = re.search(rf"^{name}:\s+(\d+) kB", text, re.M)
+    return int(found[1]) * 1024 if found else 0
+
+
+def describe(folder: Path) -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    memory = kib_field(Path("/proc/meminfo").read_text(), "MemTotal")
+    file_system = output_of("df", "--output=fstype", folder).split()[-1]
+    return (
+        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else platform.machine()}), "
+        f"{memory / GIB:.0f} GiB of memory, {file_system}, Linux {platform.release().split('-')[0]}"
+    )
+
+
+def sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    LIBC.syncfs(descriptor)
+    os.close(descriptor)
+
+
+def device_bytes_written(folder: Path) -> int | None:
+    """By anyone, journal included. None if the folder is on no one block device."""
+    device = folder.stat().st_dev
+    counters = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat")
+    return int(counters.read_text().split()[6]) * 512 if counters.exists() else None
+
+
+def isolate_network() -> bool:
+    """Leaves this process and its children only a loopback of their own, if it is allowed to."""
+    clone_newnet, set_interface_flags, up = 0x40000000, 0x8914, 1
+    if LIBC.unshare(clone_newnet) != 0:
+        return False
+    with socket.socket() as probe:
+        fcntl.ioctl(probe, set_interface_flags, struct.pack("16sH22x", b"lo", up))
+    return True
+
+
+def free_ports(count: int) -> int:
+    """The first of that many in a row, below those that the tests and the kernel hand out."""
+    for first in range(12000, 20000, count):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as probes:
+            for port in range(first, first + count):
+                probes.enter_context(socket.socket()).bind(("127.0.0.1", port))
+            return first
+    raise Failure("found no free ports on loopback")
+
+
+def die_with_parent() -> None:
+    set_parent_death_signal = 1
+    LIBC.prctl(set_parent_death_signal, signal.SIGKILL)
+
+
+def own_memory_cgroup() -> tuple[Path, str]:
+    """Its folder, and the name of the limit in it."""
+    groups = Path("/proc/self/cgroup").read_text()
+    if found := re.search(r"^\d+:memory:/(.*)", groups, re.M):
+        return Path("/sys/fs/cgroup/memory", found[1]), "memory.limit_in_bytes"
+    if found := re.search(r"^0::/(.*)", groups, re.M):
+        return Path("/sys/fs/cgroup", found[1]), "memory.max"
+    raise Skip("there is no memory cgroup")
+
+
+@contextlib.contextmanager
+def memory_limit(size: int) -> Iterator[Path]:
+    """A cgroup below this process's own, so that any limit on that one still holds."""
+    parent, limit = own_memory_cgroup()
+    group = parent / f"gantry-bench-{os.getpid()}"
+    with contextlib.ExitStack() as undo:
+        try:
+            group.mkdir()
+            undo.callback(group.rmdir)
+            (group / limit).write_text(str(size))
+        except OSError as error:
+            raise Skip(f"no cgroup with a memory limit can be made ({error.strerror})") from error
+        yield group

@@ -1,0 +1,208 @@
+"""The results as Markdown."""
+from __future__ import annotations
+
+import math
+import textwrap
+
+from .loads import Figures
+from .machine import Failure
+from .results import RATE, ROWS, Results, Row, rounded
+
+BEGIN = "<!-- From here to the next comment is written by ./dev bench --publish. -->"
+END = "<!-- End of the written part. -->"
+VERDICTS = {True: "met", False: "**missed**", None: ""}
+PRODUCTS = ["rocketmq", "rocketmq5", "gantry"]
+TOPICS_SLOWDOWN_MAX = 2  # Were the time quadratic, the second half would take 3 times the first.
+
+
+def times(ratio: float) -> str:
+    """Rounded down, so that a near miss does not read as the target."""
+    scale = 10 if ratio >= 1 else 100
+    return f"{math.floor(ratio * scale) / scale:g} ×"
+
+
+def table(headings: list[str], rows: list[list[str]]) -> list[str]:
+    lines = ["| " + " | ".join(cells) + " |" for cells in [headings, *rows]]
+    return ["\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])] if rows else []
+
+
+def paragraph(text: str) -> list[str]:
+    return [textwrap.fill(text, 100, break_on_hyphens=False)] if text else []
+
+
+def section(title: str, blocks: list[str]) -> list[str]:
+    return [f"### {title}", *blocks] if blocks else []
+
+
+def gantry_of(results: Results, name: str) -> Figures | None:
+    return results[name].figures.get("gantry") if name in results else None
+
+
+def labels_of(results: Results) -> dict[str, str]:
+    """A row that was measured again may have met another release."""
+    found = {
+        product: sorted({m.labels[product] for m in results.values() if product in m.labels})
+        for product in PRODUCTS
+    }
+    return {product: " or ".join(labels) for product, labels in found.items() if labels}
+
+
+def cell(results: Results, row: Row, product: str) -> str:
+    value = row.value(results, product)
+    if value is None:
+        return "not measured"
+    low, high = results[row.source].figures[product].get("range", (0, 0))
+    has_range = row.name == row.source and low < high
+    return rounded(value) + row.unit + (f" ({rounded(low)} to {rounded(high)})" * has_range)
+
+
+def comparison_row(results: Results, row: Row, products: list[str]) -> list[str]:
+    advantage = row.advantage(results)
+    target = (
+        f"at most {row.limit:,g}{row.unit}" if row.limit else times(row.ratio) * (row.ratio > 0)
+    )
+    return [
+        row.title,
+        *(cell(results, row, product) for product in products),
+        "" if advantage is None else times(advantage) + " less" * (not row.is_rate),
+        target,
+        VERDICTS[row.is_met(results)],
+    ]
+
+
+def comparison(results: Results) -> list[str]:
+    labels = labels_of(results)
+    rows = [comparison_row(results, row, list(labels)) for row in ROWS if row.source in results]
+    blocks = table(["Load", *labels.values(), "Ratio", "Target", ""], rows)
+    if latency := gantry_of(results, "latency"):
+        blocks += [f"The latency is at {rounded(latency['rate'])} messages a second."]
+    return blocks
+
+
+def cpu(results: Results) -> list[str]:
+    names = [name for name in ("async", "sync", "pull") if gantry_of(results, name)]
+    columns = [results[name].figures["gantry"] for name in names]
+    costs = [column["processUs"] | column["threadUs"] for column in columns]
+    parts = sorted({part for cost in costs for part, us in cost.items() if us >= 0.005})
+    rows = [
+        [f"`{part}`" if "/" in part else f"**`{part}`**"]
+        + [f"{cost.get(part, 0):.2f}" for cost in costs]
+        for part in parts
+    ]
+    titles = {"async": "ASYNC_FLUSH, 4 × 64", "sync": "SYNC_FLUSH, 4 × 64", "pull": "Pull"}
+    blocks = table(["Process or thread, in µs", *(titles[name] for name in names)], rows)
+    if "async" in names and (append := costs[0].get("storaged/append")):
+        blocks += paragraph(
+            f"There is one append loop, however many cores there are. At {append:.2f} µs a message "
+            f"it would cap a machine at about {rounded(1e6 / append)} sends a second. That is an "
+            "estimate from its CPU time here: it takes the disk to keep up, and leaves out the "
+            "cost of moving memory between more cores."
+        )
+    return section("CPU a message", blocks)
+
+
+def growth_row(title: str, figures: Figures, small_title: str) -> list[str]:
+    share = figures[RATE] / figures["small"][RATE]
+    return [
+        title,
+        f"{rounded(figures[RATE])}/s",
+        f"{rounded(figures['small'][RATE])}/s ({small_title})",
+        f"{math.floor(100 * share)}%",
+        f"{rounded(figures['memoryMib'])} MiB",
+        VERDICTS[share > 0.5],
+    ]
+
+
+def topics(figures: Figures) -> list[str]:
+    tenths = figures["tenthsMs"]
+    slowdown = sum(tenths[5:]) / sum(tenths[:5])
+    return paragraph(
+        f"Creating {figures['topics']:,} topics took {rounded(figures['seconds'])} s and "
+        f"{rounded(figures['memoryMib'])} MiB. The tenths took {', '.join(map(rounded, tenths))} "
+        f"ms. The second half took {slowdown:.2f} times as long as the first; the target is under "
+        f"{TOPICS_SLOWDOWN_MAX}: {VERDICTS[slowdown < TOPICS_SLOWDOWN_MAX]}."
+    )
+
+
+def growth(results: Results) -> list[str]:
+    rows = []
+    if figures := gantry_of(results, "queues"):
+        rows.append(growth_row("10,000 active queues", figures, "8 queues"))
+    if figures := gantry_of(results, "connections"):
+        rows.append(growth_row("10,000 connections × 1", figures, "64 × 1"))
+    if figures := gantry_of(results, "big-store"):
+        size = f"{4 * figures['limitMib']:,} MiB of bodies in {figures['limitMib']:,} MiB of memory"
+        rows.append(growth_row(f"Sending {size}", figures, "no limit"))
+        rows.append(growth_row("Pulling them from the disk", figures["pull"], "from memory"))
+    blocks = table(["Case", "Rate", "Small case", "Share", "Own memory", "Above half"], rows)
+    if figures := gantry_of(results, "topics"):
+        blocks += topics(figures)
+    return section("Growth", blocks)
+
+
+def latencies(figures: Figures) -> list[str]:
+    return [rounded(figures[key]) for key in ("p50Ms", "p99Ms", "p999Ms", "maxMs")]
+
+
+def spikes(results: Results) -> list[str]:
+    if not (figures := gantry_of(results, "spikes")):
+        return []
+    busy = f"{figures['rolls']} rolls, {figures['deletions']} deletions, and resume points"
+    rows = [[busy, *latencies(figures)], ["None of those", *latencies(figures["small"])]]
+    headings = [f"At {figures['rate']:,} sends a second", "p50 ms", "p99", "p99.9", "Worst"]
+    return section("File rolls, resume points and deletions", table(headings, rows))
+
+
+def switches(results: Results) -> list[str]:
+    rows: list[list[str]] = []
+    for name, key in ("pool", "transientStorePoolEnable"), ("warm", "warmMapedFileEnable"):
+        if on := gantry_of(results, name):
+            for title, figures in ("Defaults", on["small"]), (f"`{key}=true`", on):
+                row = [title, f"{rounded(figures[RATE])}/s", *latencies(figures)]
+                row.append(f"{rounded(figures['memoryMib'])} MiB")
+                rows += [row] * (row not in rows)
+    headings = ["ASYNC_FLUSH, 4 × 64", "Rate", "p50 ms", "p99", "p99.9", "Worst", "Own memory"]
+    return section("The pool and warmed files", table(headings, rows))
+
+
+def caveats(results: Results) -> list[str]:
+    notes = []
+    for name, measurement in results.items():
+        notes += [f"`{name}` was skipped: {measurement.skipped}."] * bool(measurement.skipped)
+        notes += [f"`{name}` failed: {measurement.failed}."] * bool(measurement.failed)
+        for product, figures in measurement.figures.items():
+            who = f"In `{name}`, {measurement.labels[product]}"
+            if figures.get("refused"):
+                notes.append(f"{who} refused {figures['refused']:,} messages, which do not count.")
+            if figures.get("overdue"):
+                notes.append(f"{who} fell {figures['overdue']:,} messages behind the rate.")
+    return section("Notes", ["\n".join(f"- {note}" for note in notes)] if notes else [])
+
+
+def origins(results: Results) -> list[str]:
+    runs = dict.fromkeys(
+        f"`{m.command}` at commit {m.commit}, on {m.hardware}. {m.method}"
+        + f" **Not for publishing: {m.unfit}.**" * bool(m.unfit)
+        for m in results.values()
+    )
+    return [block for run in runs for block in paragraph(run)]
+
+
+def markdown(results: Results) -> str:
+    parts = origins, comparison, cpu, growth, spikes, switches, caveats
+    return "\n\n".join(block for part in parts for block in part(results)) + "\n"
+
+
+def spliced(page: str, results: Results) -> str:
+    """The page with new figures. Refuses those that are partial, or were not made fairly."""
+    for name, measurement in results.items():
+        if reason := measurement.unfit or measurement.failed:
+            raise Failure(f"`{name}` cannot be published: {reason}")
+    if missing := sorted({row.source for row in ROWS} - set(results)):
+        raise Failure(f"to publish, first measure: {' '.join(missing)}")
+    before, begin, rest = page.partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise Failure(f"the page lacks the comments {BEGIN} and {END}")
+    chart = "![The ratios of the table below, as bars](performance.svg)"
+    return f"{before}{begin}\n\n{chart}\n\n{markdown(results)}\n{end}{after}"
