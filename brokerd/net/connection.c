@@ -9,6 +9,7 @@
 #include "common/clock/clock.h"
 #include "common/file/fd.h"
 #include "common/log/log.h"
+#include "common/security/tls_session.h"
 
 enum {
     READ_SIZE = 128 * KIB,
@@ -20,6 +21,11 @@ enum {
 static size_t unsent(const struct connection *connection)
 {
     return connection->out.size - connection->sent;
+}
+
+static bool has_output(const struct connection *connection)
+{
+    return unsent(connection) > 0 || (connection->tls && tls_session_has_backlog(connection->tls));
 }
 
 bool connection_is_over_limit(const struct connection *connection)
@@ -51,8 +57,10 @@ static void settle(struct connection *connection)
                 is_open && (reactor->is_closing ||
                             (!connection->parking && !connection_is_over_limit(connection))));
     set_watched(&connection->writable, &connection->is_writing,
-                is_open && unsent(connection) > 0 && !connection->needs_flush);
+                is_open && has_output(connection) && !connection->needs_flush);
     size_t held = is_open ? connection->in.size + connection->out.size + connection->charged : 0;
+    if (is_open && connection->tls)
+        held += tls_session_memory(connection->tls);
     reactor->memory_held += held - connection->counted;
     connection->counted = held;
 }
@@ -84,6 +92,7 @@ static size_t handle_frames(struct connection *connection, struct slice input)
         free(TAKE(connection->task_failure));
         connection->moved_ms = reactor->now_ms;
         done += size;
+        connection->admission = (struct admission){0};
     }
     return done;
 }
@@ -105,6 +114,58 @@ static void handle_kept_input(struct connection *connection)
         keep_rest(connection, slice_from(buffer_slice(&connection->in), done));
 }
 
+/* The three that follow add to `input`, perhaps nothing, and are false at the stream's end. */
+static bool receive_plain(struct connection *connection, struct buffer *input)
+{
+    ssize_t got = recv(connection->fd, buffer_reserve(input, READ_SIZE), READ_SIZE, 0);
+    input->size += (size_t)MAX(got, 0);
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+static bool receive_tls(struct connection *connection, struct buffer *input)
+{
+    struct error err;
+    if (tls_session_receive(connection->tls, input, &err))
+        return true;
+    if (err.code != ERROR_CLOSED)
+        connection_close(connection, err.message);
+    return false;
+}
+
+static bool receive_first(struct connection *connection, struct buffer *input)
+{
+    struct broker *broker = connection->reactor->broker;
+    enum tls_mode mode = broker->settings->tls_server_mode;
+    uint8_t first = 0;
+    ssize_t got = recv(connection->fd, &first, 1, MSG_PEEK);
+    if (got <= 0)
+        return got < 0 && (errno == EAGAIN || errno == EINTR);
+
+    struct error err;
+    if (first != TLS_FIRST_BYTE && mode != TLS_ENFORCING) {
+        connection->transport = TRANSPORT_PLAIN;
+        return receive_plain(connection, input);
+    }
+    if (first != TLS_FIRST_BYTE) {
+        error_set(&err, ERROR_INVALID, "it does not use TLS, and tls.server.mode is enforcing");
+    } else if (mode == TLS_DISABLED) {
+        error_set(&err, ERROR_INVALID, "it began TLS, and tls.server.mode is disabled");
+    } else if (tls_session_open(&broker->security.server_tls, connection->fd, NULL,
+                                &connection->tls, &err)) {
+        connection->transport = TRANSPORT_TLS;
+        return receive_tls(connection, input);
+    }
+    connection_close(connection, err.message);
+    return false;
+}
+
+static bool receive(struct connection *connection, struct buffer *input)
+{
+    if (connection->transport == TRANSPORT_PLAIN)
+        return receive_plain(connection, input);
+    return connection->tls ? receive_tls(connection, input) : receive_first(connection, input);
+}
+
 /* Frames are handled in the reactor's buffer, and only the rest is kept. A large one is gathered
  * in the connection's. */
 static void read_input(struct connection *connection)
@@ -115,18 +176,18 @@ static void read_input(struct connection *connection)
     reactor->input.size = 0;
     if (!is_large)
         buffer_add(input, buffer_slice(&connection->in));
-    ssize_t got = recv(connection->fd, buffer_reserve(input, READ_SIZE), READ_SIZE, 0);
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+    size_t kept = input->size;
+    bool is_open = receive(connection, input);
+    if (is_open && input->size == kept)
         return;
-    if (got <= 0 || reactor->is_closing) {
-        connection->owes_answer = got > 0;
+    if (!is_open || reactor->is_closing) {
+        connection->owes_answer = is_open;
         connection_close(connection, NULL);
         return;
     }
     connection->active_ms = reactor->now_ms;
-    if (input->size == 0 && unsent(connection) == 0)
+    if (kept == 0 && unsent(connection) == 0)
         connection->moved_ms = reactor->now_ms;
-    input->size += (size_t)got;
     if (is_large)
         handle_kept_input(connection);
     else
@@ -168,16 +229,28 @@ struct buffer *connection_output(struct connection *connection)
     return &connection->out;
 }
 
+/* False if the connection is lost. */
+static bool send_unsent(struct connection *connection, int fd, size_t *out_sent)
+{
+    struct slice bytes = slice_from(buffer_slice(&connection->out), connection->sent);
+    if (connection->tls) {
+        struct error err;
+        return tls_session_send(connection->tls, bytes, out_sent, &err);
+    }
+    ssize_t sent = send(fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+    *out_sent = (size_t)MAX(sent, 0);
+    return sent >= 0 || errno == EAGAIN || errno == EINTR;
+}
+
 static void write_output(struct connection *connection)
 {
-    ssize_t sent = send(connection->fd, connection->out.data + connection->sent, unsent(connection),
-                        MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR)
+    size_t sent = 0;
+    if (!send_unsent(connection, connection->fd, &sent))
         connection_close(connection, NULL);
-    if (sent <= 0)
+    if (connection->fd < 0 || sent == 0)
         return;
     connection->active_ms = connection->moved_ms = connection->reactor->now_ms;
-    connection->sent += (size_t)sent;
+    connection->sent += sent;
     if (connection->sent >= unsent(connection)) {
         buffer_drop_front(&connection->out, connection->sent);
         connection->sent = 0;
@@ -188,7 +261,7 @@ static void write_output(struct connection *connection)
 
 void connection_flush(struct connection *connection)
 {
-    if (connection->fd >= 0 && unsent(connection) > 0)
+    if (connection->fd >= 0 && has_output(connection))
         write_output(connection);
     if (connection->fd >= 0 && connection->deferred && !connection_is_congested(connection) &&
         connection->cold_reads <= COLD_READS_PER_CONNECTION / 2)
@@ -228,6 +301,7 @@ void connection_open(struct reactor *reactor, int fd, enum port port, struct hos
                                       .port = port,
                                       .peer = peer,
                                       .fd = fd,
+                                      .transport = TRANSPORT_UNDECIDED,
                                       .references = 1,
                                       .active_ms = reactor->now_ms,
                                       .moved_ms = reactor->now_ms};
@@ -254,7 +328,8 @@ void connection_close(struct connection *connection, const char *reason)
     settle(connection);
     /* The frames before a bad one still get the answers that are ready. */
     if (unsent(connection) > 0)
-        send(fd, connection->out.data + connection->sent, unsent(connection), MSG_NOSIGNAL);
+        send_unsent(connection, fd, &(size_t){0});
+    tls_session_close(TAKE(connection->tls));
     HASH_DEL(reactor->connections, connection);
     reactor->broker->connection_count--;
     if (connection->subscription_bytes > 0) {

@@ -3,7 +3,8 @@
  * Frames are handled in order. One that cannot be handled yet stays in the input, and the
  * connection is parked: not read, until it is retried. Nor is it read while it is owed more than
  * its memory limit. Whatever will answer later holds a reference, so a connection may outlive its
- * socket. Threads: its reactor's. */
+ * socket. Its first byte decides between plain frames and TLS; `in` and `out` hold plain frames
+ * either way. Threads: its reactor's. */
 #pragma once
 
 #include <event2/event.h>
@@ -21,6 +22,19 @@ enum port {
     PORT_COUNT
 };
 
+enum transport {
+    TRANSPORT_PLAIN,
+    TRANSPORT_TLS,
+    TRANSPORT_UNDECIDED,
+};
+
+/* What the gate has found out about the frame at the front of the input, so that a parked one is
+ * not checked again. Each is the generation of the accounts for which it holds, or 0. */
+struct admission {
+    uint32_t signed_in;
+    uint32_t permitted_in;
+};
+
 enum parking {
     PARKED_NOT,
     PARKED_FOR_STORE, /* Until storaged makes progress, or the next tick. */
@@ -34,6 +48,7 @@ enum {
 
 struct reactor;
 struct ask;
+struct tls_session;
 
 struct connection {
     UT_hash_handle hh;
@@ -42,6 +57,8 @@ struct connection {
     enum port port;
     struct host peer;
     int fd; /* -1 once closed. */
+    enum transport transport;
+    struct tls_session *tls;
     size_t references;
     struct event readable;
     struct event writable;
@@ -59,6 +76,7 @@ struct connection {
     int64_t active_ms;
     int64_t moved_ms; /* When a frame was last taken or output last accepted. */
 
+    struct admission admission;
     enum parking parking;
     struct error *task_failure; /* Why the task for the frame being retried failed. */
     size_t held_pulls;

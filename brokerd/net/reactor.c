@@ -268,6 +268,7 @@ void reactor_free(struct reactor *reactor)
     VECTOR_FREE(&reactor->closed);
     catalog_cache_free(&reactor->cache);
     tallies_free(&reactor->tallies);
+    gate_free(&reactor->gate);
     buffer_free(&reactor->input);
     buffer_free(&reactor->properties);
     buffer_free(&reactor->text);

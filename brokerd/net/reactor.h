@@ -8,6 +8,7 @@
 #include "brokerd/broker.h"
 #include "brokerd/clients/calls.h"
 #include "brokerd/net/connection.h"
+#include "brokerd/security/gate.h"
 #include "brokerd/send/sends.h"
 #include "brokerd/stats/tallies.h"
 #include "brokerd/store/asks.h"
@@ -44,6 +45,7 @@ struct reactor {
     struct call *calls; /* To clients, by opaque. */
     struct tallies tallies;
     struct catalog_cache cache;
+    struct gate gate;
 
     /* Scratch. */
     struct buffer input;

@@ -67,7 +67,8 @@ enum parking dispatch_frame(struct connection *connection, const struct frame *f
     const struct route *route = route_find(frame->head.code, &index);
     if (!route || !(route->ports & 1U << connection->port))
         refuse(request.caller, frame->head.code, route);
-    else if (may_handle(&request, route))
+    else if (may_handle(&request, route) &&
+             (!broker->settings->acl_enable || gate_admits(&request.reactor->gate, &request)))
         handle(&request, route);
     if (route && !request.parking)
         counter_add(&request.reactor->tallies.requests[index], 1);

@@ -1,7 +1,8 @@
 #include "brokerd/request/route.h"
 #include "common/memory/memory.h"
 
-static const struct route *const TABLES[] = {MESSAGE_ROUTES, ADMIN_ROUTES, NAMESRV_ROUTES};
+static const struct route *const TABLES[] = {MESSAGE_ROUTES, ADMIN_ROUTES, NAMESRV_ROUTES,
+                                             SECURITY_ROUTES};
 
 const struct route *route_find(int32_t code, size_t *out_index)
 {

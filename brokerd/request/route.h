@@ -34,6 +34,7 @@ struct route {
 extern const struct route MESSAGE_ROUTES[];
 extern const struct route ADMIN_ROUTES[];
 extern const struct route NAMESRV_ROUTES[];
+extern const struct route SECURITY_ROUTES[];
 
 /* NULL if Gantry does not serve that code. `out_index` is its place for route_at. */
 const struct route *route_find(int32_t code, size_t *out_index);

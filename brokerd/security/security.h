@@ -1,13 +1,50 @@
-/* security: brokerd's certificates and accounts. Threads: any. */
+/* security: brokerd's certificates and accounts, kept up to date with their files.
+ *
+ * Files that cannot be loaded stop the start. Later they change nothing: what was loaded last
+ * stays in force. With no files to watch there is no thread. Threads: any. */
 #pragma once
 
 #include "common/config/settings.h"
 #include "common/security/tls_context.h"
+#include "common/thread/worker.h"
+
+enum watched {
+    WATCHED_ACCOUNTS,
+    WATCHED_SERVER_TLS,
+    WATCHED_CLIENT_TLS,
+    WATCHED_COUNT,
+};
+
+struct watch {
+    uint64_t seen_stamp;
+    uint64_t tried_stamp;
+    _Atomic bool has_failed;
+};
+
+struct accounts;
 
 struct security {
+    const struct settings *settings;
+    struct tls_context server_tls;
     struct tls_context client_tls;
+
+    pthread_mutex_t mutex;       /* Guards `accounts`. Never held during I/O. */
+    struct accounts *accounts;   /* NULL unless aclEnable or aclClientAccessKey is set. */
+    _Atomic uint32_t generation; /* Of `accounts`. */
+
+    pthread_mutex_t files_mutex; /* Held while the files are read or edited, and for `watches`. */
+    struct watch watches[WATCHED_COUNT];
+    struct worker watcher;
 };
 
 MUST_USE bool security_start(struct security *security, const struct settings *settings,
                              struct error *err);
 void security_stop(struct security *security);
+
+/* The accounts in force, which the caller releases. */
+struct accounts *security_accounts(struct security *security);
+/* For one who holds files_mutex and has changed the files. */
+MUST_USE bool security_reload_accounts(struct security *security, struct error *err);
+
+/* A line for each set of files whose latest change could not be loaded. */
+void security_describe_troubles(const struct security *security, struct buffer *out);

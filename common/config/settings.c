@@ -188,7 +188,8 @@ static bool find_acl_file(struct settings *settings, const char *origin, struct 
     const char *slash = strrchr(origin, '/');
     AUTO_FREE char *beside =
         text_format("%.*splain_acl.yml", slash ? (int)(slash + 1 - origin) : 0, origin);
-    return !settings->acl_enable || settings->acl_file[0] || set(settings, "aclFile", beside, err);
+    bool is_needed = settings->acl_enable || settings->acl_client_access_key[0];
+    return !is_needed || settings->acl_file[0] || set(settings, "aclFile", beside, err);
 }
 
 static bool check_role(const struct settings *settings, const char *origin, struct error *err)

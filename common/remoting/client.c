@@ -74,9 +74,8 @@ static bool send_some(struct client *client, struct slice bytes, size_t *out_sen
 
 static bool receive_some(struct client *client, struct error *err)
 {
-    /* Answers that came with the peer's goodbye are still good. */
     if (client->session)
-        return tls_session_receive(client->session, &client->in, err) || client_has_frame(client);
+        return tls_session_receive(client->session, &client->in, err);
     ssize_t got = recv(client->fd, buffer_reserve(&client->in, READ_SIZE), READ_SIZE, 0);
     client->in.size += (size_t)MAX(got, 0);
     return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR)) ||

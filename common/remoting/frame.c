@@ -40,7 +40,7 @@ bool frame_measure(struct slice bytes, size_t *out_size, struct error *err)
     if (r.overrun)
         return true;
     if (bytes.data[0] == TLS_HANDSHAKE)
-        return error_set(err, ERROR_UNSUPPORTED, "the peer began TLS, which is not supported");
+        return error_set(err, ERROR_UNSUPPORTED, "the peer began TLS where a frame was due");
     if (size < FRAME_PREFIX_SIZE || size > FRAME_SIZE_MAX)
         return error_set(err, ERROR_MALFORMED, "a frame of %zu bytes is outside %d to %d",
                          (size_t)size, FRAME_PREFIX_SIZE, FRAME_SIZE_MAX);

@@ -102,7 +102,7 @@ bool tls_session_open(struct tls_context *context, int fd, const char *host,
 
 static bool lost(struct tls_session *session, int number, struct error *err)
 {
-    session->has_failed = true;
+    session->has_failed |= number != 0;
     return error_set(err, ERROR_CLOSED, "%s", number ? strerror(number) : "it was closed");
 }
 
@@ -152,17 +152,20 @@ static bool decrypt(struct tls_session *session, struct buffer *out, struct erro
         buffer_add(out, slice_of(plain, size));
     session->is_established |= SSL_is_init_finished(session->ssl) == 1;
     int status = SSL_get_error(session->ssl, 0);
+    /* The next read finds the end, once the caller has dealt with what came before it. */
     if (status == SSL_ERROR_ZERO_RETURN)
-        return error_set(err, ERROR_CLOSED, "it was closed");
-    return status == SSL_ERROR_WANT_READ || failed(session, err);
+        shutdown(session->fd, SHUT_RD);
+    return status == SSL_ERROR_ZERO_RETURN || status == SSL_ERROR_WANT_READ || failed(session, err);
 }
 
 bool tls_session_receive(struct tls_session *session, struct buffer *out, struct error *err)
 {
     uint8_t wire[CHUNK_SIZE];
     ssize_t got = recv(session->fd, wire, sizeof wire, 0);
-    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-        return lost(session, got < 0 ? errno : 0, err);
+    if (got == 0 || (SSL_get_shutdown(session->ssl) & SSL_RECEIVED_SHUTDOWN))
+        return lost(session, 0, err);
+    if (got < 0 && errno != EAGAIN && errno != EINTR)
+        return lost(session, errno, err);
     session->received = slice_of(wire, (size_t)MAX(got, 0));
     session->handshake_bytes += session->is_established ? 0 : session->received.size;
     bool ok = decrypt(session, out, err);

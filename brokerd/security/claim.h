@@ -1,0 +1,32 @@
+/* claim: what a request asks of its account, found in its fields, its body or the record it names.
+ *
+ * Each check is true if the account has the right. If not, it has refused or parked the request.
+ * Threads: the reactor's. */
+#pragma once
+
+#include "brokerd/request/request.h"
+#include "brokerd/security/account.h"
+
+struct claim {
+    struct request *request;
+    const struct account *account;
+};
+
+typedef bool claim_fn(struct claim claim, const char *field);
+
+/* SUB on the topic or group in the field. The second kind passes if the field is empty. */
+claim_fn claim_topic, claim_group;
+claim_fn claim_topic_if_named, claim_group_if_named;
+/* PUB or SUB, for a topic's shape and offsets. */
+claim_fn claim_topic_outline;
+/* PUB on the topic of a send, in the long form of its header or the short. */
+claim_fn claim_destination;
+/* SUB on every topic and consumer group that the JSON body names. */
+claim_fn claim_names_in_body;
+
+/* SUB or PUB on the topic of the record at the field's log offset, or with its message id. */
+claim_fn claim_read_at_offset, claim_publish_at_offset;
+claim_fn claim_read_by_id, claim_publish_by_id;
+
+/* Answers with RocketMQ's code for a refusal, and logs it. Returns false. */
+bool claim_refuse(const struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,78 @@
+#include "brokerd/security/gate.h"
+
+#include "brokerd/broker.h"
+#include "brokerd/security/accounts.h"
+#include "brokerd/security/rules.h"
+
+static void catch_up(struct gate *gate, struct security *security)
+{
+    if (gate->accounts && gate->accounts->generation == security->generation)
+        return;
+    accounts_release(&gate->accounts);
+    gate->accounts = security_accounts(security);
+}
+
+/* An unknown key gets the same work and the same answer as a wrong secret. Nor is it repeated: it
+ * may be a secret in the wrong place. */
+static bool is_signed_by(struct gate *gate, const struct request *request,
+                         const struct account *account)
+{
+    struct admission *admission = &request->caller.connection->admission;
+    if (account && admission->signed_in == gate->accounts->generation)
+        return true;
+    if (frame_text(request->frame, FIELD_ACCESS_KEY).size == 0)
+        return claim_refuse(request, "the request is not signed. Give the client an access key "
+                                     "and its secret key");
+    const char *secret_key = account ? account->credentials.secret_key : "no such account";
+    if (!signature_is_valid(&gate->signer, secret_key, request->frame) || !account)
+        return claim_refuse(request, "the access key is unknown, or its secret key is wrong");
+    admission->signed_in = gate->accounts->generation;
+    return true;
+}
+
+static bool meets(const struct rule *rule, struct claim claim)
+{
+    if (rule->clearance == CLEARANCE_ADMIN || rule->clearance == CLEARANCE_ACL_ADMIN)
+        return claim.account->is_admin ||
+               claim_refuse(claim.request, "request %d needs an admin account", rule->code);
+    if (account_may_do_anything(claim.account))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(rule->needs) && rule->needs[i].check; i++)
+        if (!rule->needs[i].check(claim, rule->needs[i].field))
+            return false;
+    return true;
+}
+
+static bool is_permitted(struct gate *gate, struct request *request)
+{
+    const struct connection *connection = request->caller.connection;
+    const struct rule *rule = rule_find(request->frame->head.code);
+    if (!rule)
+        return claim_refuse(request, "request %d has no access rule", request->frame->head.code);
+    if ((rule->clearance == CLEARANCE_LOOK_UP && connection->port == PORT_NAMESRV) ||
+        accounts_white_list_holds(gate->accounts, &connection->peer))
+        return true;
+
+    const struct account *account =
+        accounts_find(gate->accounts, frame_text(request->frame, FIELD_ACCESS_KEY));
+    struct claim claim = {request, account};
+    if (account && address_pattern_matches(&account->white_list.pattern, &connection->peer))
+        return rule->clearance != CLEARANCE_ACL_ADMIN || meets(rule, claim);
+    return is_signed_by(gate, request, account) && meets(rule, claim);
+}
+
+bool gate_admits(struct gate *gate, struct request *request)
+{
+    struct admission *admission = &request->caller.connection->admission;
+    catch_up(gate, &request->broker->security);
+    if (admission->permitted_in != gate->accounts->generation && !is_permitted(gate, request))
+        return false;
+    admission->permitted_in = gate->accounts->generation;
+    return true;
+}
+
+void gate_free(struct gate *gate)
+{
+    accounts_release(&gate->accounts);
+    signer_free(&gate->signer);
+}

@@ -1,0 +1,178 @@
+#include "brokerd/request/route.h"
+#include "brokerd/security/rules.h"
+#include "tests/system/security/keys.h"
+
+#define ADMIN ACCOUNT("the-admin") "    admin: true\n"
+#define SHOP                                                                                       \
+    ACCOUNT("the-shop")                                                                            \
+    "    topicPerms: [orders=PUB|SUB, prices=SUB, audit=PUB]\n"                                    \
+    "    groupPerms: [packers=SUB]\n"
+#define ACCOUNTS "accounts:\n" ADMIN SHOP ACCOUNT("a-nobody")
+
+#define SHORT_SEND "c=TBW102 d=1 e=0 f=0 g=0 h=0 b=%s"
+
+static const struct frame *ask_about(struct client *client, int32_t code, const char *topic,
+                                     const char *group, uint64_t offset)
+{
+    const char *body =
+        scratch_path("{\"consumerGroup\":\"%s\",\"clientId\":\"c\",\"mqSet\":[{\"topic\":\"%s\"}]}",
+                     group, topic);
+    return ask(client, code, body,
+               "topic=%s b=%s group=%s consumerGroup=%s offset=%zu commitLogOffset=%zu "
+               "msgId=7F00000100002A9F%016zX",
+               topic, topic, group, group, (size_t)offset, (size_t)offset, (size_t)offset);
+}
+
+static bool is_refused(const struct frame *answer)
+{
+    return slice_starts_with(answer->head.remark, SLICE("ACL: "));
+}
+
+static const struct address *address_for(struct rig *rig, const struct route *route)
+{
+    return route->ports & ON_MAIN ? &rig->launch.broker : &rig->launch.name_server;
+}
+
+static bool is_among(int32_t code, const int32_t *codes)
+{
+    while (*codes && *codes != code)
+        codes++;
+    return *codes != 0;
+}
+
+/* By number, as a check on the table's names. */
+static const int32_t LOOK_UPS[] = {101, 105, 106, 206, 219, 224, 304, 311, 312, 313, 0};
+static const int32_t FIGURES[] = {28, 204, 305, 315, 9100, 0};
+
+Test(access, every_route_has_a_rule_and_refuses_strangers_and_accounts_without_rights)
+{
+    struct rig *rig = rig_with_acl(ACCOUNTS, "");
+    uint64_t offset = send_text(client_as(rig, "the-admin"), "orders", 0, "private");
+    size_t count = 0;
+    for (const struct route *route; (route = route_at(count)); count++) {
+        int32_t code = route->code;
+        cr_assert_not_null(rule_find(code), "%s has no rule", route->name);
+        struct client *client = rig_client(rig, address_for(rig, route));
+        if (is_among(code, LOOK_UPS) && !(route->ports & ON_MAIN)) {
+            cr_assert_not(is_refused(ask_about(client, code, "orders", "packers", offset)));
+            continue;
+        }
+        ASSERT_REFUSED(ask_about(client, code, "orders", "packers", offset), "is not signed");
+        MUST(credentials_set(&client->credentials, "the-admin", "a wrong secret", err));
+        ASSERT_REFUSED(ask_about(client, code, "orders", "packers", offset), "secret key is wrong");
+        MUST(credentials_set(&client->credentials, "not-in-the-file", "no such account", err));
+        ASSERT_REFUSED(ask_about(client, code, "orders", "packers", offset), "key is unknown");
+        MUST(credentials_set(&client->credentials, "a-nobody", SECRET, err));
+        cr_assert_eq(is_refused(ask_about(client, code, "orders", "packers", offset)),
+                     !is_among(code, FIGURES), "%s", route->name);
+    }
+    cr_assert_gt(count, 20);
+    cr_assert_null(rule_find(12345));
+    cr_assert_eq(max_offset(client_as(rig, "the-admin"), "orders", 0), 1);
+}
+
+Test(access, each_request_needs_its_own_right)
+{
+    static const struct {
+        int32_t codes[16];
+        const char *good_topic, *bad_topic, *bad_group;
+    } rows[] = {
+        {{10, 310, 320, 324, 325}, "audit", "prices", NULL},
+        {{10, 310}, "%RETRY%packers", "%RETRY%others", NULL},
+        {{10, 310}, "RMQ_SYS_TRACE_TOPIC", "%DLQ%packers", NULL},
+        {{11, 361, 14, 15, 34, 41, 42, 46, 208, 222, 223, 303, 321}, "prices", "audit", "others"},
+        {{11}, "%RETRY%packers", "RMQ_SYS_TRACE_TOPIC", "others"},
+        {{12}, "prices", "audit", NULL},
+        {{29, 30, 31, 32, 202, 300, 351}, "audit", "payroll", NULL},
+        {{35, 38, 203, 352}, "payroll", NULL, "others"},
+    };
+    struct rig *rig = rig_with_acl(ACCOUNTS, "");
+    struct client *shop = client_as(rig, "the-shop");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        for (const int32_t *code = rows[i].codes; *code; code++) {
+            if (!route_find(*code, &(size_t){0}))
+                continue;
+            const struct frame *good = ask_about(shop, *code, rows[i].good_topic, "packers", 0);
+            cr_assert_not(is_refused(good), "%d: %s", *code, text_of(good->head.remark));
+            if (rows[i].bad_topic)
+                ASSERT_REFUSED(ask_about(shop, *code, rows[i].bad_topic, "packers", 0),
+                               scratch_path("on the topic \"%s\"", rows[i].bad_topic));
+            if (rows[i].bad_group)
+                ASSERT_REFUSED(ask_about(shop, *code, rows[i].good_topic, rows[i].bad_group, 0),
+                               "lacks SUB on the group \"others\"");
+        }
+    }
+}
+
+Test(access, a_name_counts_however_it_is_written)
+{
+    struct rig *rig =
+        rig_with_acl("accounts:\n" ACCOUNT(
+                         "the-shop") "    defaultTopicPerm: PUB|SUB\n"
+                                     "    defaultGroupPerm: SUB\n    topicPerms: [payroll=DENY]\n",
+                     "");
+    struct client *shop = client_as(rig, "the-shop");
+    ASSERT_CODE(ask(shop, 310, "x", SHORT_SEND, "orders"), RESPONSE_SUCCESS);
+    ASSERT_REFUSED(ask(shop, 310, "x", "topic=orders " SHORT_SEND, "payroll"), "lacks PUB");
+    ASSERT_REFUSED(ask(shop, 310, "x", "b=orders " SHORT_SEND, "payroll"), "lacks PUB");
+
+    static const char *const subscriptions[] = {"{\"topic\":\"orders\"},{\"topic\":\"payroll\"}",
+                                                "{\"topic\":\"orders\",\"topic\":\"payroll\"}",
+                                                "{\"\\u0074opic\":\"p\\u0061yroll\"}",
+                                                "{\"topic\":\"payroll\\u0000\"}"};
+    for (size_t i = 0; i < COUNT_OF(subscriptions); i++) {
+        const char *body = scratch_path("{\"clientID\":\"c\",\"consumerDataSet\":[{\"groupName\":"
+                                        "\"g\",\"subscriptionDataSet\":[%s]}]}",
+                                        subscriptions[i]);
+        ASSERT_REFUSED(ask(shop, REQUEST_HEART_BEAT, body, " "), "lacks SUB on the topic");
+    }
+    ASSERT_REFUSED(ask(shop, REQUEST_HEART_BEAT, "{\"topic\":", " "), "bad body");
+}
+
+Test(access, batched_requests_are_signed_in_both_encodings_and_a_pass_is_not_handed_on)
+{
+    struct rig *rig = rig_with_acl(ACCOUNTS, "");
+    struct client *shop = client_as(rig, "the-shop");
+    /* The first is parked while its topic is made. */
+    static const char *const topics[] = {"orders", "payroll", "audit", "orders"};
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        shop->encoding = i < 2 ? FRAME_JSON : FRAME_BINARY;
+        struct frame_writer w = client_begin(shop, REQUEST_SEND_MESSAGE_V2);
+        for (const char *name = "hgfe"; *name; name++)
+            frame_add_field(&w, slice_of(name, 1), SLICE("0"));
+        frame_add_text(&w, "b", topics[i]);
+        frame_add_text(&w, "c", "TBW102");
+        frame_add_text(&w, "d", "1");
+        frame_add_text(&w, "i", "KEYS\001\"caf\303\251\"\002");
+        buffer_add_text(frame_begin_body(&w), "body");
+        frame_end(&w);
+    }
+    MUST(client_flush(shop, err));
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        const struct frame *answer = receive(shop);
+        ASSERT_CODE(answer, answer->head.opaque == 2 ? RESPONSE_SYSTEM_ERROR : RESPONSE_SUCCESS);
+    }
+    shop->credentials = (struct credentials){0};
+    ASSERT_REFUSED(ask(shop, 310, "x", "AccessKey=the-shop " SHORT_SEND, "orders"), "is wrong");
+}
+
+Test(access, white_lists_pass_without_a_signature_but_make_no_acl_admin)
+{
+    struct rig *rig = rig_with_acl(
+        "globalWhiteRemoteAddresses: [10.0.0.*]\naccounts:\n" ACCOUNT(
+            "from-here") "    whiteRemoteAddress: 127.0.0.{1,2}\n" ACCOUNT("from-afar") "    "
+                                                                                        "whiteRemot"
+                                                                                        "eAddress: "
+                                                                                        "127.0.1-9."
+                                                                                        "*\n",
+        "");
+    struct client *client = &rig->client;
+    ASSERT_CODE(ask(client, 310, "x", "AccessKey=from-here " SHORT_SEND, "orders"),
+                RESPONSE_SUCCESS);
+    ASSERT_REFUSED(ask(client, 310, "x", "AccessKey=from-afar " SHORT_SEND, "orders"), "is wrong");
+    ASSERT_REFUSED(ask(client, 51, NULL, "AccessKey=from-here accessKey=from-afar"),
+                   "needs an admin");
+
+    put_file(rig, "plain_acl.yml", "globalWhiteRemoteAddresses: [127.0.0.*]\n");
+    AWAIT(!is_refused(ask(client, 310, "x", SHORT_SEND, "orders")));
+}
