@@ -35,7 +35,7 @@ include(cmake/program.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)
-gantry_program(brokerd brokerd PkgConfig::EVENT PkgConfig::YAML)
+gantry_program(brokerd brokerd PkgConfig::EVENT)
 gantry_program(storaged storaged)
 gantry_program(flushd flushd PkgConfig::URING)
 gantry_program(gantry cli storaged_code flushd_code PkgConfig::LZ4 PkgConfig::ZSTD)

@@ -10,9 +10,6 @@
 #include "common/json/writer.h"
 #include "proto/control.pb-c.h"
 
-#define RETRY_PREFIX       "%RETRY%"
-#define DEAD_LETTER_PREFIX "%DLQ%"
-
 struct topic {
     int32_t read_queues;
     int32_t write_queues;

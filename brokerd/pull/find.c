@@ -31,8 +31,22 @@ void handle_view_message(struct request *request)
         ask_submit(ask_new(sizeof(struct ask), &kind, request->caller, &query));
 }
 
-static void respond_found(struct ask *ask, const struct reply *reply, struct slice records)
+/* The index knows only hashes, and a key can be made to collide with one of another topic, which
+ * the asker may have no right to read. */
+static struct buffer keep_topic(struct slice records, struct slice topic)
 {
+    struct buffer kept = {0};
+    for (struct record record; record_parse(records, &record) == RECORD_SOUND;
+         records = slice_from(records, record.size))
+        if (slice_equals(record.topic, topic))
+            buffer_add(&kept, slice_part(records, 0, record.size));
+    return kept;
+}
+
+static void respond_found(struct ask *ask, const struct reply *reply, struct slice found)
+{
+    AUTO_BUFFER struct buffer kept = keep_topic(found, ask->query.topic);
+    struct slice records = buffer_slice(&kept);
     struct frame_writer w =
         records.size > 0 ? respond_begin(ask->caller, RESPONSE_SUCCESS, SLICE(""))
                          : respond_begin(ask->caller, RESPONSE_QUERY_NOT_FOUND,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "brokerd/request/request.h"
-#include "brokerd/security/account.h"
+#include "common/acl/account.h"
 
 struct claim {
     struct request *request;

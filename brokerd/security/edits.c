@@ -3,8 +3,8 @@
  * Each reads the files afresh, so that it undoes no edit made by hand, and is on disk and in force
  * before it is answered. */
 #include "brokerd/broker.h"
-#include "brokerd/security/accounts.h"
 #include "brokerd/security/handlers.h"
+#include "common/acl/accounts.h"
 #include "common/clock/clock.h"
 #include "common/log/log.h"
 

@@ -1,8 +1,8 @@
 #include "brokerd/security/gate.h"
 
 #include "brokerd/broker.h"
-#include "brokerd/security/accounts.h"
 #include "brokerd/security/rules.h"
+#include "common/acl/accounts.h"
 
 static void catch_up(struct gate *gate, struct security *security)
 {

@@ -1,6 +1,6 @@
 #include "brokerd/security/outbound.h"
 
-#include "brokerd/security/accounts.h"
+#include "common/acl/accounts.h"
 
 void security_prepare_client(struct broker *broker, struct client *client)
 {

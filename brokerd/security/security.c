@@ -1,7 +1,7 @@
 #include "brokerd/security/security.h"
 
-#include "brokerd/security/accounts.h"
-#include "brokerd/security/file_stamp.h"
+#include "common/acl/accounts.h"
+#include "common/file/file_stamp.h"
 #include "common/log/log.h"
 
 enum {

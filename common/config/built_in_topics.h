@@ -12,6 +12,9 @@
 #define ABANDONED_TOPIC   "TRANS_CHECK_MAX_TIME_TOPIC"
 #define TRANSACTION_GROUP "CID_RMQ_SYS_TRANS" /* Its offsets are the progress in those two. */
 
+#define RETRY_PREFIX       "%RETRY%"
+#define DEAD_LETTER_PREFIX "%DLQ%"
+
 struct built_in_topic {
     char name[160];
     uint32_t queue_count;

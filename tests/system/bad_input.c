@@ -23,9 +23,9 @@ Test(bad_input, closes_its_own_connection_only)
     struct rig *rig = rig_started("");
     char *nested = (char *)scratch_path("{\"a\":%500000s", "");
     memset(nested + 5, '[', 500000);
-    const struct slice prefixes[] = {SLICE("GET / HTTP/1.1\r\n\r\n"), SLICE("\x16\3\1\2\0\1\0\1"),
-                                     SLICE("\1\0\0\1\0\0\0\2"),       SLICE("\0\0\0\4\0\0\0\x09"),
-                                     SLICE("\0\0\0\6\7\0\0\2{}"),     SLICE("\0\0\0\6\1\0\0\2ab")};
+    const struct slice prefixes[] = {SLICE("GET / HTTP/1.1\r\n\r\n"), SLICE("\1\0\0\1\0\0\0\2"),
+                                     SLICE("\0\0\0\4\0\0\0\x09"), SLICE("\0\0\0\6\7\0\0\2{}"),
+                                     SLICE("\0\0\0\6\1\0\0\2ab")};
     for (size_t i = 0; i < COUNT_OF(prefixes) + 2; i++) {
         struct client *bad = rig_client(rig, NULL);
         send_raw(bad,

@@ -176,3 +176,16 @@ Test(access, white_lists_pass_without_a_signature_but_make_no_acl_admin)
     put_file(rig, "plain_acl.yml", "globalWhiteRemoteAddresses: [127.0.0.*]\n");
     AWAIT(!is_refused(ask(client, 310, "x", SHORT_SEND, "orders")));
 }
+
+Test(access, a_key_whose_hash_collides_finds_nothing_of_another_topic)
+{
+    /* "Aa#key" and "BB#key" have the same hashCode. */
+    struct rig *rig =
+        rig_with_acl("accounts:\n" ADMIN ACCOUNT("the-shop") "    topicPerms: [Aa=SUB]\n", "");
+    struct client *admin = client_as(rig, "the-admin");
+    ASSERT_CODE(try_send(admin, "BB", 0, "private", "KEYS=key"), RESPONSE_SUCCESS);
+    AWAIT(count_by_key(admin, "BB", "key") == 1);
+    ASSERT_CODE(ask(client_as(rig, "the-shop"), REQUEST_QUERY_MESSAGE, NULL,
+                    "topic=Aa key=key maxNum=32 beginTimestamp=0 endTimestamp=9999999999999"),
+                RESPONSE_QUERY_NOT_FOUND);
+}

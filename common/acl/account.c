@@ -1,6 +1,6 @@
-#include "brokerd/security/account.h"
+#include "common/acl/account.h"
 
-#include "brokerd/catalog/catalog.h"
+#include "common/config/built_in_topics.h"
 
 enum {
     CREDENTIAL_MIN = 7 /* PlainPermissionManager.checkPlainAccessConfig */

@@ -1,4 +1,4 @@
-#include "brokerd/security/file_stamp.h"
+#include "common/file/file_stamp.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "brokerd/security/address_pattern.h"
+#include "common/acl/address_pattern.h"
 
 #include <ctype.h>
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "brokerd/security/acl_file.h"
+#include "common/acl/acl_file.h"
 #include "common/file/file.h"
 #include "common/json/writer.h"
 

@@ -4,7 +4,7 @@
  * give a line and a field's name, and never a value. */
 #pragma once
 
-#include "brokerd/security/account.h"
+#include "common/acl/account.h"
 
 enum {
     ACL_FILE_SIZE_MAX = 16 * MIB

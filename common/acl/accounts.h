@@ -6,7 +6,7 @@
  * shared. */
 #pragma once
 
-#include "brokerd/security/acl_file.h"
+#include "common/acl/acl_file.h"
 
 struct accounts {
     _Atomic size_t references;

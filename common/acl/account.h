@@ -4,7 +4,7 @@
  * message repeats that text, as a slip of the pen can put a secret anywhere. */
 #pragma once
 
-#include "brokerd/security/address_pattern.h"
+#include "common/acl/address_pattern.h"
 #include "common/hash/table.h"
 #include "common/security/signature.h"
 

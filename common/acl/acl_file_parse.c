@@ -1,6 +1,6 @@
 #include <yaml.h>
 
-#include "brokerd/security/acl_file.h"
+#include "common/acl/acl_file.h"
 
 enum {
     MERGES_MAX = 32,     /* For one mapping, which may be made to merge itself. */

@@ -1,12 +1,12 @@
-#include "brokerd/security/accounts.h"
+#include "common/acl/accounts.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "brokerd/security/file_stamp.h"
 #include "common/file/file.h"
+#include "common/file/file_stamp.h"
 #include "common/log/log.h"
 
 enum {
