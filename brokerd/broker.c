@@ -49,7 +49,7 @@ static void on_catalog(void *context, const Pb__Catalog *changes)
     if (changes->table != PB__TABLE__TABLE_SUBSCRIPTIONS)
         catalog_apply(&broker->catalog, changes, false);
     if (changes->table == PB__TABLE__TABLE_TOPICS)
-        registrar_wake(&broker->registrar);
+        registrar_note_topics(&broker->registrar, changes);
 }
 
 bool broker_start(struct broker *broker, const struct service *service, struct error *err)

@@ -6,6 +6,7 @@
 #include "brokerd/clients/producers.h"
 #include "brokerd/metrics/exporter.h"
 #include "brokerd/monitor/monitor.h"
+#include "brokerd/namesrv/filter_servers.h"
 #include "brokerd/namesrv/registrar.h"
 #include "brokerd/net/helpers.h"
 #include "brokerd/security/security.h"
@@ -31,6 +32,7 @@ struct broker {
     struct stats stats;
     struct security security;
     struct registrar registrar;
+    struct filter_servers filter_servers;
     struct monitor monitor;
     struct exporter exporter;
     struct helpers disk_helpers; /* Read cold parts of the log. */
@@ -42,7 +44,7 @@ struct broker {
     struct reactor *reactors[LANES_MAX]; /* One for each lane. */
     _Atomic int64_t connection_count;
     atomic_bool are_routes_read_only; /* In the embedded name server, after wipeWritePerm. */
-    _Atomic int64_t errands; /* That are not finished. */
+    _Atomic int64_t errands;          /* That are not finished. */
 };
 
 /* Starts every thread but the caller's, which is to accept connections. */

@@ -152,6 +152,25 @@ static void write_traffic(struct broker *broker, const Pb__StoreStatus *store,
     json_end_object(w);
 }
 
+static void write_name_servers(struct broker *broker, struct json_writer *w)
+{
+    json_key(w, "nameServers");
+    json_begin_array(w);
+    struct registration_state state;
+    for (size_t i = 0; registrar_state_at(&broker->registrar, i, &state); i++) {
+        json_begin_object(w);
+        json_field_text(w, "address", state.address.text);
+        json_field_text(w, "state", registration_phase_name(state.phase));
+        json_field_i64(w, "registeredTimestamp", state.registered_ms);
+        json_field_text(w, "failure", state.failure);
+        json_end_object(w);
+    }
+    json_end_array(w);
+    if (broker->settings->fetch_namesrv_addr_by_address_server)
+        json_field_text(w, "addressServerFailure",
+                        registrar_fetch_failure(&broker->registrar).message);
+}
+
 static void write_problems(struct slice problems, struct json_writer *w)
 {
     json_field_bool(w, "healthy", problems.size == 0);
@@ -180,6 +199,7 @@ static void gather(struct task *task)
     json_end_array(&w);
     write_store(health.store, &w);
     write_traffic(broker, health.store, &w);
+    write_name_servers(broker, &w);
     json_end_object(&w);
 }
 

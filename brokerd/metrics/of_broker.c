@@ -56,6 +56,16 @@ static void add_rings(struct page *page, struct ring_depths depths)
     }
 }
 
+static void add_name_servers(struct page *page, struct registrar *registrar)
+{
+    page_family(page, "gantry_name_server_registered", GAUGE, "Whether it knows this broker.");
+    struct registration_state state;
+    for (size_t i = 0; registrar_state_at(registrar, i, &state); i++) {
+        page_label(page, "address", state.address.text);
+        page_sample(page, state.phase == REGISTRATION_REGISTERED);
+    }
+}
+
 static void add_code(struct page *page, const char *label, int code)
 {
     char text[DECIMAL_MAX + 1];
@@ -94,6 +104,7 @@ void families_of_broker(struct page *page, struct broker *broker, const struct h
                 catalog_count(&broker->catalog, PB__TABLE__TABLE_GROUPS));
     add_processes(page, broker, health);
     add_rings(page, traffic_ring_depths(broker));
+    add_name_servers(page, &broker->registrar);
 
     struct traffic traffic;
     traffic_sum(broker, &traffic);

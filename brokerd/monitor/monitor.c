@@ -22,6 +22,12 @@ static void expire_producers(struct monitor *monitor)
                      clock_monotonic_ms() - broker->settings->channel_expired_timeout_ms);
 }
 
+static void expire_filter_servers(struct monitor *monitor)
+{
+    if (filter_servers_expire(&monitor->broker->filter_servers, clock_monotonic_ms()))
+        registrar_note_filter_servers(&monitor->broker->registrar);
+}
+
 static void check_rings(struct monitor *monitor)
 {
     backlogs_check_rings(&monitor->backlogs, &monitor->broker->lanes, clock_monotonic_ms());
@@ -61,8 +67,9 @@ static const struct {
     uint64_t period_ticks;
     void (*run)(struct monitor *monitor);
 } CHORES[] = {
-    {1, sample_stats},           {1, check_rings},   {1, expire_producers}, {5, check_store},
-    {1, disable_slow_consumers}, {10, save_filters},
+    {1, sample_stats},          {1, check_rings}, {1, expire_producers},
+    {1, expire_filter_servers}, {5, check_store}, {1, disable_slow_consumers},
+    {10, save_filters},
 };
 
 static void *run(void *argument)

@@ -1,12 +1,13 @@
 #include "brokerd/monitor/saved_filters.h"
 
+#include "brokerd/catalog/texts.h"
 #include "brokerd/filter/selector.h"
 #include "brokerd/monitor/filter_entry.h"
 #include "common/clock/clock.h"
 
 struct survey {
     VECTOR(struct live_filter) live; /* Sorted by topic, then group. */
-    VECTOR(char *) topics;           /* Of those and of the saved ones; sorted, with repeats. */
+    struct texts topics;             /* Of those and of the saved ones. */
 };
 
 static void note_group(void *context, const char *group, const struct members *members,
@@ -20,7 +21,7 @@ static void note_group(void *context, const char *group, const struct members *m
         VECTOR_PUSH(&survey->live, (struct live_filter){text_copy(one->topic), text_copy(group),
                                                         text_copy(one->expression),
                                                         text_copy(one->type), one->version});
-        VECTOR_PUSH(&survey->topics, text_copy(one->topic));
+        VECTOR_PUSH(&survey->topics.all, text_copy(one->topic));
     }
 }
 
@@ -28,7 +29,7 @@ static void note_saved(void *context, const char *topic, struct slice json)
 {
     struct survey *survey = context;
     (void)json;
-    VECTOR_PUSH(&survey->topics, text_copy(topic));
+    VECTOR_PUSH(&survey->topics.all, text_copy(topic));
 }
 
 static int compare_live(const void *left, const void *right)
@@ -37,11 +38,6 @@ static int compare_live(const void *left, const void *right)
     const struct live_filter *b = right;
     int order = strcmp(a->topic, b->topic);
     return order != 0 ? order : strcmp(a->group, b->group);
-}
-
-static int compare_topics(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static void free_live(struct live_filter *filter)
@@ -71,10 +67,9 @@ static void survey_free(struct survey *survey)
 {
     VECTOR_EACH(filter, &survey->live)
         free_live(filter);
-    VECTOR_EACH(topic, &survey->topics)
-        free(*topic);
+
     VECTOR_FREE(&survey->live);
-    VECTOR_FREE(&survey->topics);
+    texts_free(&survey->topics);
 }
 
 static bool update_topic(struct broker *broker, struct filter_revision revision, struct error *err)
@@ -101,12 +96,10 @@ bool saved_filters_update(struct broker *broker, struct error *err)
     catalog_visit(&broker->catalog, PB__TABLE__TABLE_FILTERS, note_saved, &survey);
     drop_invalid(&survey);
     VECTOR_SORT(&survey.live, compare_live);
-    VECTOR_SORT(&survey.topics, compare_topics);
+    texts_sort(&survey.topics);
 
     size_t next = 0;
-    VECTOR_EACH(topic, &survey.topics) {
-        if (topic != survey.topics.items && strcmp(topic[-1], *topic) == 0)
-            continue;
+    VECTOR_EACH(topic, &survey.topics.all) {
         struct filter_revision revision = {.topic = *topic};
         for (; next < survey.live.count && strcmp(survey.live.items[next].topic, *topic) == 0;
              next++)

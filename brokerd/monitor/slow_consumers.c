@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "brokerd/catalog/amend.h"
 #include "brokerd/catalog/entries.h"
 #include "common/clock/clock.h"
 #include "common/log/log.h"
@@ -16,11 +17,8 @@ static bool disable(struct broker *broker, const struct series_view *pulls, stru
                             &json) ||
         !group_of_json(buffer_slice(&json)).may_consume)
         return true;
-    /* A built-in group has no saved entry to merge into. */
-    if (!store_link_put(&broker->store, PB__TABLE__TABLE_GROUPS, pulls->group, buffer_slice(&json),
-                        PUT_IF_ABSENT, err) ||
-        !store_link_put(&broker->store, PB__TABLE__TABLE_GROUPS, pulls->group,
-                        SLICE("{\"consumeEnable\":false}"), PUT_MERGE, err))
+    if (!amend_entry(broker, PB__TABLE__TABLE_GROUPS, pulls->group,
+                     SLICE("{\"consumeEnable\":false}"), err))
         return error_wrap(err, "cannot disable the slow group %s", pulls->group);
     log_warn(
         "disabled the group %s: it read %s %" PRIu64 " bytes behind the log's end, more than "

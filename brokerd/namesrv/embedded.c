@@ -70,7 +70,8 @@ void handle_get_route(struct request *request)
     json_begin_array(&w);
     write_broker_data(request->broker, is_standard, &w);
     json_end_array(&w);
-    json_field_raw(&w, "filterServerTable", SLICE("{}"));
+    json_key(&w, "filterServerTable");
+    filter_servers_write_table(&request->broker->filter_servers, request->broker->address.text, &w);
     write_order_layout(request->broker, name, topic, &w);
     json_key(&w, "queueDatas");
     json_begin_array(&w);

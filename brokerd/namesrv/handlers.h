@@ -26,3 +26,6 @@ void handle_add_write_permission(struct request *request);
 void handle_get_name_server_config(struct request *request);
 void handle_update_name_server_config(struct request *request);
 void handle_other_broker(struct request *request);
+
+/* On the broker's own ports. */
+void handle_register_filter_server(struct request *request);

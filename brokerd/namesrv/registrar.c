@@ -1,143 +1,197 @@
 #include "brokerd/namesrv/registrar.h"
 
+#include <sys/eventfd.h>
+
 #include "brokerd/broker.h"
-#include "common/hash/crc32.h"
+#include "brokerd/namesrv/address_server.h"
+#include "common/file/fd.h"
 #include "common/log/log.h"
-#include "common/remoting/client.h"
 
 enum {
-    PERIOD_MS = 30000,
-    RETRY_MS = 1000,
-    TIMEOUT_MS = 3000,
-    FAREWELL_TIMEOUT_MS = 1000,
+    FIRST_FETCH_RETRY_MS = 1000
 };
 
-struct registration {
-    struct broker *broker;
-    struct address address;
-    struct client client;
-    struct worker worker;
-    atomic_bool has_failed;
-};
-
-static struct frame_writer begin_request(struct registration *registration, enum request_code code)
+/* The place that holds it, or NULL. */
+static struct registration **find(const struct registrations *among, const struct address *address)
 {
-    const struct broker *broker = registration->broker;
-    struct frame_writer w = client_begin(&registration->client, (int32_t)code);
-    frame_add_text(&w, "brokerName", broker->settings->broker_name);
-    frame_add_text(&w, "brokerAddr", broker->address.text);
-    frame_add_text(&w, "clusterName", broker->settings->broker_cluster_name);
-    frame_add_number(&w, "brokerId", broker->settings->broker_id);
-    return w;
+    VECTOR_EACH(one, &among->all)
+        if (*one && strcmp(registration_state(*one).address.text,
+                           ADDRESS_TEXT(address->host, address->port)) == 0)
+            return one;
+    return NULL;
 }
 
-static bool register_once(struct registration *registration, struct error *err)
+/* Returns the old list, with NULL for each that is still wanted. */
+static struct registrations adopt(struct registrar *registrar, const struct address_list *list)
 {
-    struct broker *broker = registration->broker;
-    AUTO_BUFFER struct buffer body = {0};
-    struct json_writer json = json_writer_over(&body, JSON_COMPACT);
-    json_begin_object(&json);
-    json_field_raw(&json, "filterServerList", SLICE("[]"));
-    json_key(&json, "topicConfigSerializeWrapper");
-    json_begin_object(&json);
-    catalog_write_table(&broker->catalog, PB__TABLE__TABLE_TOPICS, true, &json);
-    json_end_object(&json);
-    json_end_object(&json);
-    if (body.size > FRAME_SIZE_MAX - 4 * KIB)
-        return error_set(err, ERROR_INVALID, "the topics take %zu bytes, more than a frame holds",
-                         body.size);
-    if (registration->client.fd < 0 &&
-        !client_connect(&registration->client, &registration->address, err))
-        return false;
-
-    struct frame_writer w = begin_request(registration, REQUEST_REGISTER_BROKER);
-    frame_add_text(
-        &w, "haServerAddr",
-        ADDRESS_TEXT(broker->settings->broker_ip1, (uint32_t)broker->settings->listen_port + 1));
-    frame_add_text(&w, "compressed", "false");
-    frame_add_number(&w, "bodyCrc32", crc32_masked(buffer_slice(&body)));
-    buffer_add(frame_begin_body(&w), buffer_slice(&body));
-    return client_call_ok(&registration->client, &w, err);
-}
-
-static void unregister(struct registration *registration)
-{
-    struct error err;
-    registration->client.stop_fd = -1;
-    registration->client.timeout_ms = FAREWELL_TIMEOUT_MS;
-    struct frame_writer w = begin_request(registration, REQUEST_UNREGISTER_BROKER);
-    if (!client_call_ok(&registration->client, &w, &err))
-        log_warn("cannot unregister: %s", err.message);
-}
-
-static void *run(void *argument)
-{
-    struct registration *registration = argument;
-    struct client *client = &registration->client;
-    for (int64_t nap_ms = -1; worker_nap(&registration->worker, nap_ms);) {
-        struct error err;
-        bool was_connected = client->fd >= 0;
-        bool ok = register_once(registration, &err);
-        if (ok && !was_connected)
-            log_info("registered with the name server %s", client->peer.text);
-        if (!ok && !was_connected && !atomic_exchange(&registration->has_failed, true))
-            log_warn("cannot register with a name server, and will keep trying: %s", err.message);
-        if (ok)
-            registration->has_failed = false;
-        else
-            client_close(client);
-        nap_ms = ok ? PERIOD_MS : RETRY_MS * !was_connected;
+    WITH_LOCK(&registrar->mutex);
+    if (registrar->is_stopping)
+        return (struct registrations){0};
+    struct registrations old = registrar->current;
+    registrar->current = (struct registrations){0};
+    VECTOR_EACH(address, &list->addresses) {
+        if (find(&registrar->current, address))
+            continue;
+        struct registration **kept = find(&old, address);
+        VECTOR_PUSH(&registrar->current.all,
+                    kept ? TAKE(*kept) : registration_start(registrar->broker, address));
     }
-    if (client->fd >= 0)
-        unregister(registration);
-    client_close(client);
+    return old;
+}
+
+static void follow_list(struct registrar *registrar, const struct address_list *list)
+{
+    struct registrations old = adopt(registrar, list);
+    VECTOR_EACH(one, &old.all) {
+        if (!*one)
+            continue;
+        log_info("leaving the name server %s, which is no longer listed",
+                 registration_state(*one).address.text);
+        registration_stop(*one);
+    }
+    VECTOR_FREE(&old.all);
+}
+
+/* Returns how long to wait before the next. */
+static int64_t note_fetch(struct registrar *registrar, const struct error *failure)
+{
+    int64_t interval_ms = registrar->broker->settings->fetch_namesrv_addr_interval_ms;
+    WITH_LOCK(&registrar->mutex);
+    if (failure->code != ERROR_NONE && registrar->fetch_failure.code == ERROR_NONE &&
+        !registrar->is_stopping)
+        log_warn("keeping the present name servers: %s", failure->message);
+    registrar->fetch_failure = *failure;
+    return registrar->current.all.count > 0 ? interval_ms : MIN(interval_ms, FIRST_FETCH_RETRY_MS);
+}
+
+static void *fetch_lists(void *argument)
+{
+    struct registrar *registrar = argument;
+    const char *url = registrar->broker->settings->namesrv_address_server_url;
+    for (int64_t nap_ms = 0; worker_nap(&registrar->fetcher, nap_ms);) {
+        struct address_list list = {0};
+        struct error err;
+        bool ok = address_server_fetch(url, registrar->stop_fd, &list, &err);
+        if (ok)
+            follow_list(registrar, &list);
+        nap_ms = note_fetch(registrar, ok ? &(struct error){0} : &err);
+        address_list_free(&list);
+    }
     return NULL;
 }
 
 void registrar_start(struct registrar *registrar, struct broker *broker)
 {
+    registrar->broker = broker;
+    registrar->stop_fd = eventfd(0, EFD_CLOEXEC);
     struct address_list list = {0};
     if (!address_parse_list(slice_of_text(broker->settings->namesrv_addr), &list,
                             &(struct error){0}))
         UNREACHABLE();
-    VECTOR_EACH(address, &list.addresses) {
-        struct registration *registration = NEW(struct registration);
-        *registration =
-            (struct registration){.broker = broker, .address = *address, .client = CLIENT_NONE};
-        registration->client.timeout_ms = TIMEOUT_MS;
-        registration->client.stop_fd = broker->service->stop_fd;
-        VECTOR_PUSH(&registrar->all, registration);
-        worker_start(&registration->worker, "registrar", run, registration);
-    }
+    follow_list(registrar, &list);
     address_list_free(&list);
+    if (broker->settings->fetch_namesrv_addr_by_address_server)
+        worker_start(&registrar->fetcher, "address-server", fetch_lists, registrar);
 }
 
 void registrar_interrupt(struct registrar *registrar)
 {
-    VECTOR_EACH(registration, &registrar->all)
-        worker_interrupt(&(*registration)->worker);
+    WITH_LOCK(&registrar->mutex);
+    registrar->is_stopping = true;
+    worker_interrupt(&registrar->fetcher);
+    eventfd_write(registrar->stop_fd, 1);
+    VECTOR_EACH(one, &registrar->current.all)
+        registration_interrupt(*one);
+}
+
+static struct registrations take_all(struct registrar *registrar)
+{
+    WITH_LOCK(&registrar->mutex);
+    struct registrations all = registrar->current;
+    registrar->current = (struct registrations){0};
+    return all;
 }
 
 void registrar_stop(struct registrar *registrar)
 {
-    VECTOR_EACH(registration, &registrar->all) {
-        worker_stop(&(*registration)->worker);
-        free(*registration);
-    }
-    VECTOR_FREE(&registrar->all);
+    registrar_interrupt(registrar);
+    worker_stop(&registrar->fetcher);
+    struct registrations last = take_all(registrar);
+    VECTOR_EACH(one, &last.all)
+        registration_stop(*one);
+    VECTOR_FREE(&last.all);
+    close_fd(&registrar->stop_fd);
 }
 
 void registrar_wake(struct registrar *registrar)
 {
-    VECTOR_EACH(registration, &registrar->all)
-        worker_wake(&(*registration)->worker);
+    WITH_LOCK(&registrar->mutex);
+    VECTOR_EACH(one, &registrar->current.all)
+        registration_send_all(*one);
+}
+
+void registrar_note_topics(struct registrar *registrar, const Pb__Catalog *changes)
+{
+    WITH_LOCK(&registrar->mutex);
+    VECTOR_EACH(one, &registrar->current.all)
+        registration_send_changes(*one, changes);
+}
+
+void registrar_note_filter_servers(struct registrar *registrar)
+{
+    registrar_note_topics(registrar, NULL);
+}
+
+bool registrar_find_master(struct registrar *registrar, struct address *out_master,
+                           struct address *out_ha)
+{
+    WITH_LOCK(&registrar->mutex);
+    *out_master = registrar->master;
+    *out_ha = registrar->master_ha;
+    return registrar->knows_master;
+}
+
+void registrar_set_master(struct registrar *registrar, const struct address *master,
+                          const struct address *ha)
+{
+    WITH_LOCK(&registrar->mutex);
+    registrar->knows_master = true;
+    registrar->master = *master;
+    registrar->master_ha = *ha;
+}
+
+bool registrar_is_first_to_answer(struct registrar *registrar, struct registration *registration)
+{
+    WITH_LOCK(&registrar->mutex);
+    VECTOR_EACH(one, &registrar->current.all)
+        if (registration_state(*one).phase != REGISTRATION_FAILING)
+            return *one == registration;
+    return false;
+}
+
+bool registrar_state_at(struct registrar *registrar, size_t index, struct registration_state *out)
+{
+    WITH_LOCK(&registrar->mutex);
+    if (index < registrar->current.all.count)
+        *out = registration_state(registrar->current.all.items[index]);
+    return index < registrar->current.all.count;
+}
+
+struct error registrar_fetch_failure(struct registrar *registrar)
+{
+    WITH_LOCK(&registrar->mutex);
+    return registrar->fetch_failure;
 }
 
 void registrar_describe_troubles(struct registrar *registrar, struct buffer *out)
 {
-    size_t failed = 0;
-    VECTOR_EACH(registration, &registrar->all)
-        failed += (*registration)->has_failed;
-    if (failed > 0 && failed == registrar->all.count)
+    WITH_LOCK(&registrar->mutex);
+    size_t failing = 0;
+    VECTOR_EACH(one, &registrar->current.all)
+        failing += registration_state(*one).phase == REGISTRATION_FAILING;
+    if (failing > 0 && failing == registrar->current.all.count)
         buffer_add_text(out, "no name server can be reached, so clients cannot find this broker\n");
+    if (registrar->current.all.count == 0 && registrar->fetch_failure.code != ERROR_NONE)
+        buffer_printf(out, "no name server is known, so clients cannot find this broker: %s\n",
+                      ESCAPED(slice_of_text(registrar->fetch_failure.message)));
 }

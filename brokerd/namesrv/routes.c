@@ -1,4 +1,4 @@
-/* routes: the requests that the embedded name server answers. */
+/* routes: the requests that the embedded name server answers, and the one that adds to routes. */
 #include "brokerd/namesrv/handlers.h"
 #include "brokerd/request/route.h"
 
@@ -24,5 +24,6 @@ const struct route NAMESRV_ROUTES[] = {
     ROUTE(REGISTER_BROKER, ON_NAMESRV, handle_other_broker),
     ROUTE(UNREGISTER_BROKER, ON_NAMESRV, handle_other_broker),
     ROUTE(QUERY_DATA_VERSION, ON_NAMESRV, handle_other_broker),
+    ROUTE(REGISTER_FILTER_SERVER, ON_BROKER, handle_register_filter_server),
     {0},
 };

@@ -332,8 +332,10 @@ void connection_close(struct connection *connection, const char *reason)
     tls_session_close(TAKE(connection->tls));
     HASH_DEL(reactor->connections, connection);
     reactor->broker->connection_count--;
+    struct client_line line = {.reactor = reactor, .connection_id = connection->id};
+    if (filter_servers_disconnect(&reactor->broker->filter_servers, line))
+        registrar_note_filter_servers(&reactor->broker->registrar);
     if (connection->subscription_bytes > 0) {
-        struct client_line line = {.reactor = reactor, .connection_id = connection->id};
         consumers_disconnect(&reactor->broker->consumers, line);
         producers_disconnect(&reactor->broker->producers, line);
     }

@@ -1,0 +1,32 @@
+#include "brokerd/catalog/texts.h"
+
+void texts_free(struct texts *texts)
+{
+    VECTOR_EACH(text, &texts->all)
+        free(*text);
+    VECTOR_FREE(&texts->all);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void texts_sort(struct texts *texts)
+{
+    VECTOR_SORT(&texts->all, compare);
+    size_t kept = 0;
+    VECTOR_EACH(text, &texts->all) {
+        if (kept > 0 && compare(text, &texts->all.items[kept - 1]) == 0)
+            free(*text);
+        else
+            texts->all.items[kept++] = *text;
+    }
+    texts->all.count = kept;
+}
+
+bool texts_contain(const struct texts *texts, const char *text)
+{
+    return texts->all.count > 0 &&
+           bsearch(&text, texts->all.items, texts->all.count, sizeof text, compare);
+}
