@@ -204,7 +204,7 @@ static void respond_table(struct request *request, Pb__Table table)
     AUTO_BUFFER struct buffer body = {0};
     struct json_writer w = json_writer_over(&body, JSON_COMPACT);
     json_begin_object(&w);
-    catalog_write_table(&request->broker->catalog, table, false, &w);
+    catalog_write_table(&request->broker->catalog, table, &w);
     json_end_object(&w);
     respond_body(request->caller, buffer_slice(&body));
 }

@@ -205,8 +205,7 @@ int32_t topic_routed_permission(const struct settings *settings, struct topic to
     return is_limited ? (int32_t)settings->broker_permission : topic.permission;
 }
 
-void catalog_write_table(struct catalog *catalog, Pb__Table table, bool for_name_server,
-                         struct json_writer *w)
+void catalog_write_table(struct catalog *catalog, Pb__Table table, struct json_writer *w)
 {
     WITH_LOCK(&catalog->mutex);
     json_key(w, "dataVersion");
@@ -216,19 +215,9 @@ void catalog_write_table(struct catalog *catalog, Pb__Table table, bool for_name
     json_end_object(w);
     json_key(w, table == PB__TABLE__TABLE_TOPICS ? "topicConfigTable" : "subscriptionGroupTable");
     json_begin_object(w);
-    AUTO_BUFFER struct buffer routed = {0};
     for (const struct catalog_entry *entry = catalog->tables[table].entries; entry;
-         entry = entry->hh.next) {
-        struct slice json = buffer_slice(&entry->json);
-        if (for_name_server) {
-            struct topic topic = topic_of_json(json);
-            topic.permission = topic_routed_permission(catalog->settings, topic);
-            routed.size = 0;
-            topic_write_json(&routed, slice_of_text(entry->name), topic, SLICE(""));
-            json = buffer_slice(&routed);
-        }
-        json_field_raw(w, entry->name, json);
-    }
+         entry = entry->hh.next)
+        json_field_raw(w, entry->name, buffer_slice(&entry->json));
     json_end_object(w);
 }
 

@@ -70,10 +70,8 @@ void catalog_visit(struct catalog *catalog, Pb__Table table,
 /* Adds the built-in topics that a change of the settings has switched on, and drops the others. */
 void catalog_refresh_built_ins(struct catalog *catalog);
 
-/* Writes the fields dataVersion and the table, as RocketMQ names them. For a name server, the
- * broker's own permission overrides each topic's. */
-void catalog_write_table(struct catalog *catalog, Pb__Table table, bool for_name_server,
-                         struct json_writer *w);
+/* Writes the fields dataVersion and the table, as RocketMQ names them. */
+void catalog_write_table(struct catalog *catalog, Pb__Table table, struct json_writer *w);
 size_t catalog_count(struct catalog *catalog, Pb__Table table);
 /* Writes an array. */
 void catalog_write_topic_names(struct catalog *catalog, struct json_writer *w);
