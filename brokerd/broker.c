@@ -57,6 +57,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     const struct settings *settings = &service->settings;
     *broker = (struct broker){.service = service, .settings = settings};
     resolve_store_host(broker);
+    broker->in_memory_bytes = settings_in_memory_bytes(settings);
     if (!security_start(&broker->security, settings, err) ||
         !lane_set_create(&broker->lanes, (size_t)settings->network_threads,
                          message_records_size_max(settings), err))
@@ -82,6 +83,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     store_link_start(&broker->store);
     monitor_start(&broker->monitor, broker);
     exporter_start(&broker->exporter, broker);
+    checker_start(&broker->checker, broker);
     return true;
 }
 
@@ -108,6 +110,7 @@ void broker_stop(struct broker *broker)
     store_link_stop(&broker->store);
     monitor_stop(&broker->monitor);
     exporter_stop(&broker->exporter);
+    checker_stop(&broker->checker);
     finish_errands(broker);
     helpers_stop(&broker->disk_helpers);
     helpers_stop(&broker->link_helpers);
@@ -120,6 +123,7 @@ void broker_stop(struct broker *broker)
     consumers_free(&broker->consumers);
     producers_free(&broker->producers);
     security_stop(&broker->security);
+    locks_free(&broker->locks);
     stats_free(&broker->stats);
     catalog_free(&broker->catalog);
     log_files_close(&broker->log_files);

@@ -3,6 +3,7 @@
 
 #include "brokerd/catalog/catalog.h"
 #include "brokerd/clients/consumers.h"
+#include "brokerd/clients/locks.h"
 #include "brokerd/clients/producers.h"
 #include "brokerd/metrics/exporter.h"
 #include "brokerd/monitor/monitor.h"
@@ -13,6 +14,7 @@
 #include "brokerd/stats/stats.h"
 #include "brokerd/store/log_files.h"
 #include "brokerd/store/store_link.h"
+#include "brokerd/transaction/checker.h"
 #include "common/net/address.h"
 
 struct reactor;
@@ -22,6 +24,7 @@ struct broker {
     const struct settings *settings;
     struct host store_host;      /* Goes into each record and message id. */
     struct address_text address; /* brokerIP1:listenPort, as configured. */
+    uint64_t in_memory_bytes;    /* A consumer further from the log's end counts as slow. */
 
     struct lane_set lanes;
     struct store_link store;
@@ -29,6 +32,8 @@ struct broker {
     struct catalog catalog;
     struct consumers consumers;
     struct producers producers;
+    struct locks locks;
+    struct checker checker;
     struct stats stats;
     struct security security;
     struct registrar registrar;
@@ -44,7 +49,7 @@ struct broker {
     struct reactor *reactors[LANES_MAX]; /* One for each lane. */
     _Atomic int64_t connection_count;
     atomic_bool are_routes_read_only; /* In the embedded name server, after wipeWritePerm. */
-    _Atomic int64_t errands;          /* That are not finished. */
+    _Atomic int64_t errands; /* Requests that may wait for another reactor. */
 };
 
 /* Starts every thread but the caller's, which is to accept connections. */

@@ -1,10 +1,15 @@
 #include "proto/lane.h"
 
+#include "common/file/fd.h"
 #include "common/memory/memory.h"
+#include "common/ring/shared_memory.h"
+#include <errno.h>
+#include <sys/mman.h>
 
 enum {
     BELL_FDS = 2,
-    LANE_FDS = 3 + BELL_FDS
+    LANE_FDS = 3 + BELL_FDS,
+    SET_FDS = 2 * BELL_FDS + 1
 };
 
 #define APPENDS_MIN_CAPACITY (3 * MIB)
@@ -23,11 +28,28 @@ static bool create_lane(struct lane *lane, size_t records_size_max, struct error
            doorbell_create(&lane->brokerd_bell, err);
 }
 
+static bool map_gauges(struct lane_set *set, int fd, struct error *err)
+{
+    size_t size = 0;
+    if (!shared_memory_size(fd, &size, err))
+        return false;
+    if (size < sizeof *set->gauges)
+        return error_set(err, ERROR_MALFORMED, "the log's gauges have only %zu bytes", size);
+    void *memory = mmap(NULL, sizeof *set->gauges, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return error_from_errno(err, errno, "cannot map the log's gauges");
+    set->gauges = memory;
+    return true;
+}
+
 bool lane_set_create(struct lane_set *set, size_t count, size_t records_size_max, struct error *err)
 {
     ASSERT(count > 0 && count <= LANES_MAX);
-    *set = (struct lane_set){.count = count};
-    bool created = doorbell_create(&set->storaged_bell, err);
+    *set = (struct lane_set){.gauges_fd = -1, .count = count};
+    bool created =
+        doorbell_create(&set->storaged_bell, err) && doorbell_create(&set->log_bell, err) &&
+        shared_memory_create("gantry-gauges", sizeof *set->gauges, &set->gauges_fd, err) &&
+        map_gauges(set, set->gauges_fd, err);
     for (size_t i = 0; created && i < count; i++)
         created = create_lane(&set->lanes[i], records_size_max, err);
     if (!created)
@@ -40,6 +62,9 @@ size_t lane_set_descriptors(const struct lane_set *set, int out[LANE_SET_FDS_MAX
     size_t count = 0;
     out[count++] = set->storaged_bell.memory_fd;
     out[count++] = set->storaged_bell.event_fd;
+    out[count++] = set->log_bell.memory_fd;
+    out[count++] = set->log_bell.event_fd;
+    out[count++] = set->gauges_fd;
     for (size_t i = 0; i < set->count; i++) {
         const struct lane *lane = &set->lanes[i];
         out[count++] = lane->appends.fd;
@@ -61,13 +86,15 @@ static bool attach_lane(struct lane *lane, const int fds[LANE_FDS], struct error
 bool lane_set_attach(struct lane_set *set, size_t count, const int *fds, size_t fd_count,
                      struct error *err)
 {
-    if (count == 0 || count > LANES_MAX || fd_count != BELL_FDS + count * LANE_FDS)
+    if (count == 0 || count > LANES_MAX || fd_count != SET_FDS + count * LANE_FDS)
         return error_set(err, ERROR_MALFORMED, "%zu lanes came with %zu descriptors", count,
                          fd_count);
-    *set = (struct lane_set){.count = count};
-    bool attached = doorbell_attach(&set->storaged_bell, fds[0], fds[1], err);
+    *set = (struct lane_set){.gauges_fd = -1, .count = count};
+    bool attached = doorbell_attach(&set->storaged_bell, fds[0], fds[1], err) &&
+                    doorbell_attach(&set->log_bell, fds[2], fds[3], err) &&
+                    map_gauges(set, fds[4], err);
     for (size_t i = 0; attached && i < count; i++)
-        attached = attach_lane(&set->lanes[i], &fds[BELL_FDS + i * LANE_FDS], err);
+        attached = attach_lane(&set->lanes[i], &fds[SET_FDS + i * LANE_FDS], err);
     if (!attached)
         lane_set_close(set);
     return attached;
@@ -82,5 +109,10 @@ void lane_set_close(struct lane_set *set)
         doorbell_close(&set->lanes[i].brokerd_bell);
     }
     doorbell_close(&set->storaged_bell);
+    doorbell_close(&set->log_bell);
+    if (set->gauges)
+        munmap(TAKE(set->gauges), sizeof *set->gauges);
+    if (set->count > 0)
+        close_fd(&set->gauges_fd);
     set->count = 0;
 }

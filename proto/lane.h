@@ -14,10 +14,11 @@
 #include "common/record/record.h"
 #include "common/ring/doorbell.h"
 #include "common/ring/ring.h"
+#include <stdatomic.h>
 
 enum {
-    LANES_MAX = 32
-};
+    LANES_MAX = 32 + 1
+}; /* A slave has one more than it has network threads, for replication. */
 
 struct lane {
     struct ring appends;
@@ -26,14 +27,25 @@ struct lane {
     struct doorbell brokerd_bell;
 };
 
+/* The log's offsets, which storaged keeps up to date. All 0 until the first storaged is ready. */
+struct log_gauges {
+    _Atomic uint64_t min;
+    _Atomic uint64_t written;
+    _Atomic uint64_t durable;
+    _Atomic uint64_t shown; /* To consumers and replicas: one of the last two, by flushDiskType. */
+};
+
 struct lane_set {
+    struct log_gauges *gauges;
+    int gauges_fd;            /* As a ring's. */
+    struct doorbell log_bell; /* Rung when `shown` advances. Its sleepers never disarm it. */
     struct doorbell storaged_bell;
     size_t count;
     struct lane lanes[LANES_MAX];
 };
 
 enum {
-    LANE_SET_FDS_MAX = 2 + 5 * LANES_MAX
+    LANE_SET_FDS_MAX = 5 + 5 * LANES_MAX
 };
 
 /* `records_size_max` is the most that one append will hold. The append rings reclaim. */
@@ -45,10 +57,10 @@ MUST_USE bool lane_set_attach(struct lane_set *set, size_t count, const int *fds
                               struct error *err);
 void lane_set_close(struct lane_set *set);
 
-/* An append is this header, then `record_count` records for one queue, which land in one piece.
+/* An append is this header, then `record_count` records, which land in one piece.
  *
  *   WAITING ──storaged──▶ STAMPED ──storaged──▶ APPENDED
- *      ├─────storaged──▶ REFUSED, TOO_LARGE
+ *      ├─────storaged──▶ REFUSED, TOO_LARGE, SUPERSEDED, OBSTRUCTED
  *      └─────brokerd───▶ WITHDRAWN
  *
  * WAITING is left only by compare-and-swap, so an entry is never both stored and withdrawn.
@@ -62,12 +74,49 @@ enum append_state {
     APPEND_REFUSED,   /* The store takes no writes; the ring's note says why. */
     APPEND_TOO_LARGE, /* It does not fit in a log file. */
     APPEND_WITHDRAWN,
+    APPEND_SUPERSEDED, /* The condition of its kind does not hold. */
+    APPEND_OBSTRUCTED, /* A copy begins a queue anew, and the old one must be dropped first. */
+};
+
+/* What an append holds, and what its `subject` must be for it to be stored. */
+enum append_kind {
+    APPEND_SEND,     /* Records for one queue. */
+    APPEND_DECISION, /* Perhaps a message, then an op record. The log offset of an open half
+                        message. */
+    APPEND_DELIVERY, /* A delayed message, now due. Its level's progress. */
+    APPEND_COPY,     /* A master's records, as they are. The log's end. */
+    APPEND_BLANK,    /* A master's blank. The log's end. */
 };
 
 struct append_header {
     _Atomic uint32_t state; /* Stored with release, loaded with acquire: it guards the stamps. */
-    uint32_t record_count;  /* brokerd's. */
-    struct stamp stamp;     /* storaged's: that of the first record. */
+    uint32_t record_count;  /* These three are the writer's. */
+    uint64_t kind;
+    uint64_t subject;
+    struct stamp stamp; /* storaged's: that of the first record. */
 };
 
-static_assert(sizeof(struct append_header) == 32, "the layout is shared between releases");
+static_assert(sizeof(struct append_header) == 48, "the layout is shared between releases");
+
+/* Room for an entry with `size` bytes of records, which go after the header. */
+MUST_USE static inline bool append_reserve(struct ring *ring, size_t size, struct writer *out)
+{
+    if (!ring_reserve(ring, sizeof(struct append_header) + size, out))
+        return false;
+    write_space(out, sizeof(struct append_header));
+    return true;
+}
+
+static inline struct append_header *append_commit(struct ring *ring, const struct writer *entry,
+                                                  enum append_kind kind, uint64_t subject,
+                                                  uint32_t record_count)
+{
+    struct append_header *header = (struct append_header *)entry->data;
+    /* ring_publish releases it. */
+    atomic_store_explicit(&header->state, APPEND_WAITING, memory_order_relaxed);
+    header->record_count = record_count;
+    header->kind = kind;
+    header->subject = subject;
+    ring_commit(ring, entry);
+    return header;
+}

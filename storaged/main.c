@@ -2,6 +2,7 @@
  */
 #include "common/log/log.h"
 #include "common/thread/poller.h"
+#include "storaged/recovery/apply.h"
 #include "storaged/serve/control.h"
 #include "storaged/startup/startup.h"
 
@@ -24,10 +25,10 @@ static int serve(const struct service *service, struct store *store, int listene
         return service_failure(&err);
     loop_start(&loop, &crew);
     service_notify_ready();
-    while (wait_readable(listener, service->stop_fd, -1))
+    while (store->next_start == NO_NEXT_START && wait_readable(listener, service->stop_fd, -1))
         serve_next(service, &loop, listener);
-
-    service_notify_stopping();
+    if (store->next_start == NO_NEXT_START)
+        service_notify_stopping();
     loop_stop(&loop);
     if (crew_finish(&crew, &err))
         return EXIT_SUCCESS;
@@ -42,12 +43,19 @@ int main(int argc, char **argv)
     service_open(&service, "storaged", argc, argv);
     int listener = service_link_socket();
 
-    struct store store;
-    struct error err;
-    store_init(&store, &service.settings);
-    int status =
-        startup_run(&store, &err) ? serve(&service, &store, listener) : service_failure(&err);
-    store_close(&store);
+    int status = EXIT_SUCCESS;
+    for (bool opens = true; opens;) {
+        struct store store;
+        struct error err;
+        store_init(&store, &service.settings);
+        status =
+            startup_run(&store, &err) ? serve(&service, &store, listener) : service_failure(&err);
+        opens = status == EXIT_SUCCESS && store.next_start != NO_NEXT_START;
+        if (opens && !apply_next_start(&store, &err))
+            status = service_failure(&err);
+        opens &= status == EXIT_SUCCESS;
+        store_close(&store);
+    }
     service_close(&service);
     return status;
 }

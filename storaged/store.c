@@ -3,7 +3,8 @@
 #include "common/log/log.h"
 
 enum {
-    DAMAGES_LISTED_MAX = 20
+    DAMAGES_LISTED_MAX = 20,
+    DAMAGES_KEPT_MAX = 10000
 };
 
 void store_init(struct store *store, const struct settings *settings)
@@ -11,7 +12,8 @@ void store_init(struct store *store, const struct settings *settings)
     *store = (struct store){.settings = settings,
                             .root = settings->store_path_root_dir,
                             .own_folder = text_format("%s/gantry", settings->store_path_root_dir),
-                            .lock.fd = -1};
+                            .lock.fd = -1,
+                            .next_start = NO_NEXT_START};
     queue_table_init(&store->queues, settings);
     durable_mark_init(&store->durable_mark, store->own_folder);
 }
@@ -21,7 +23,9 @@ void store_close(struct store *store)
     resume_point_free(&store->resume);
     durable_mark_close(&store->durable_mark);
 
-    config_file_close(&store->delay_offsets);
+    delays_close(&store->delays);
+    transactions_close(&store->transactions);
+    VECTOR_FREE(&store->damages);
     offsets_close(&store->offsets);
     for (size_t i = 0; i < CATALOG_COUNT; i++)
         catalog_close(&store->catalogs[i]);
@@ -31,8 +35,24 @@ void store_close(struct store *store)
     free(store->own_folder);
 }
 
+void store_note_record(struct store *store, const struct record *record)
+{
+    struct delay_step step;
+    if (delivery_step(record, &step)) {
+        delays_advance(&store->delays, step);
+        store->delays.delivered++;
+    } else if (record_is_transactional(record)) {
+        transactions_note(&store->transactions, record);
+    }
+}
+
 void store_report_damage(struct store *store, uint64_t offset, enum record_flaw flaw)
 {
+    VECTOR_EACH(known, &store->damages)
+        if (*known == offset)
+            return;
+    if (store->damages.count < DAMAGES_KEPT_MAX)
+        VECTOR_PUSH(&store->damages, offset);
     if (++store->damaged_records > DAMAGES_LISTED_MAX)
         return;
     AUTO_FREE char *place = commit_log_describe(&store->log, offset);

@@ -2,12 +2,16 @@
  * serve/ and keep/ work on it. */
 #pragma once
 
+#include "storaged/detour/delays.h"
+#include "storaged/detour/transactions.h"
 #include "storaged/marks/checkpoint.h"
 #include "storaged/marks/durable_mark.h"
 #include "storaged/marks/lock.h"
 #include "storaged/marks/resume_point.h"
 #include "storaged/meta/catalog.h"
 #include "storaged/meta/offsets.h"
+
+#define NO_NEXT_START UINT64_MAX
 
 struct store {
     const struct settings *settings;
@@ -20,7 +24,9 @@ struct store {
     struct queue_table queues;
     struct catalog catalogs[CATALOG_COUNT];
     struct offsets offsets;
-    struct config_file delay_offsets;
+    struct delays delays;
+    struct transactions transactions;
+    uint64_t copied_until; /* The log before this came from a master. 0 if none of it did. */
 
     struct checkpoint checkpoint;
     struct durable_mark durable_mark;
@@ -29,14 +35,28 @@ struct store {
     /* What recovery found. */
     const char *recovery_path;
     int64_t recovery_ms;
-    uint64_t damaged_records;
+    bool may_have_lost_tail; /* Replicas may hold bytes beyond where the log ended. */
+    uint64_t recovered_end;
+    uint64_t next_start; /* Where a slave's empty log is to begin after a reopening, or else
+                            NO_NEXT_START. */
+
+    _Atomic uint64_t damaged_records;
+    VECTOR(uint64_t) damages; /* The first few, so that they count once. */
 };
 
 void store_init(struct store *store, const struct settings *settings);
 /* Frees it and gives the lock up, without writing anything. */
 void store_close(struct store *store);
 
-/* For recovery: counts and logs a flushed record that is bad. */
+/* Tells delays and transactions of a record that is added to the log, or replayed. */
+void store_note_record(struct store *store, const struct record *record);
+
+static inline bool record_needs_noting(const struct record *record)
+{
+    return record->prepared_offset != 0 || record_is_transactional(record);
+}
+
+/* For recovery, then the self-check: counts and logs a flushed record that is bad. */
 void store_report_damage(struct store *store, uint64_t offset, enum record_flaw flaw);
 
 /* How much of the log consumers may see and producers may be told of. */

@@ -25,6 +25,7 @@ struct group {
     int32_t retry_queues;
     int32_t retry_max_times;
     int64_t broker_id;
+    int64_t broker_id_if_slow;
 };
 
 struct catalog_entry;

@@ -31,7 +31,8 @@ struct group group_of_json(struct slice json)
         .notifies_members = json_find_bool(json, "notifyConsumerIdsChangedEnable", true),
         .retry_queues = find_count(json, "retryQueueNums", 1),
         .retry_max_times = find_count(json, "retryMaxTimes", DEFAULT_RETRY_MAX_TIMES),
-        .broker_id = json_find_i64(json, "brokerId", 0)};
+        .broker_id = json_find_i64(json, "brokerId", 0),
+        .broker_id_if_slow = json_find_i64(json, "whichBrokerWhenConsumeSlowly", 1)};
 }
 
 void topic_write_json(struct buffer *out, struct slice name, struct topic topic,

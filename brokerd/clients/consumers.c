@@ -224,6 +224,7 @@ void consumers_find_subscription(struct consumers *consumers, struct slice name,
     view->exists = found;
     if (found) {
         view->version = found->version;
+        view->selector = selector_hold(found->selector);
         view->is_by_tag = expression_type_is_tag(slice_of_text(found->type));
         buffer_add(view->hashes, buffer_slice(&found->hashes));
     }

@@ -54,6 +54,7 @@ struct subscription_view {
     bool exists;
     bool is_broadcast;
     bool is_by_tag;
+    struct selector *selector; /* Held, or NULL. */
     int64_t version;
 };
 

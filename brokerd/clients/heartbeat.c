@@ -1,29 +1,11 @@
 /* heartbeat: the requests by which clients come, go and find each other. */
 #include "brokerd/catalog/change.h"
 #include "brokerd/net/reactor.h"
+#include "brokerd/pull/sql.h"
 #include "brokerd/pull/tags.h"
 #include "brokerd/request/handlers.h"
 #include "common/log/log.h"
 #include "common/record/name.h"
-
-enum {
-    HEARTBEAT_SIZE_MAX = 4 * MIB,
-    CLIENT_ID_MAX = 1024,
-};
-
-static bool check_json_body(struct request *request)
-{
-    struct json_reader r = json_reader_over(request->frame->body);
-    struct error err;
-    if (request->frame->body.size > HEARTBEAT_SIZE_MAX)
-        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the body has over %d bytes",
-                              HEARTBEAT_SIZE_MAX);
-    if (json_peek(&r) != JSON_OBJECT)
-        json_fail(&r, "expected an object");
-    json_skip(&r);
-    return json_finish(&r, &err) ||
-           request_refuse(request, RESPONSE_SYSTEM_ERROR, "bad body: %s", err.message);
-}
 
 /* The group, and the retry topic that its consumers and the admin tools look for. False if the
  * request is parked. */
@@ -108,7 +90,7 @@ static bool check_room(struct request *request)
 
 void handle_heartbeat(struct request *request)
 {
-    if (!check_json_body(request) || !check_room(request))
+    if (!request_check_json_body(request) || !check_room(request))
         return;
     AUTO_FREE char *client_id =
         json_string_copy(json_find_string(request->frame->body, "clientID"));
@@ -160,11 +142,16 @@ void handle_get_consumer_list(struct request *request)
 
 void handle_check_client_config(struct request *request)
 {
-    if (!check_json_body(request))
+    if (!request_check_json_body(request))
         return;
     struct slice subscription = json_find_raw(request->frame->body, "subscriptionData");
-    if (expression_type_is_tag(json_find_string(subscription, "expressionType").raw))
+    struct slice type = json_find_string(subscription, "expressionType").raw;
+    AUTO_BUFFER struct buffer scratch = {0};
+    struct selector *selector = NULL;
+    if (expression_type_is_tag(type) ||
+        sql_compile(request, type,
+                    json_string_value(json_find_string(subscription, "subString"), &scratch),
+                    &selector))
         respond_ok(request->caller);
-    else
-        respond_error(request->caller, RESPONSE_SYSTEM_ERROR, SQL_REFUSAL);
+    selector_release(selector);
 }

@@ -4,6 +4,10 @@
 #include "brokerd/clients/calls.h"
 #include "common/record/record.h"
 
+enum {
+    CLIENT_ID_MAX = 1024
+};
+
 struct member {
     struct client_line line;
     char *client_id;

@@ -9,6 +9,19 @@ static int compare_topics(const void *a, const void *b)
     return strcmp(((const struct subscription *)a)->topic, ((const struct subscription *)b)->topic);
 }
 
+static void compile(struct subscription *subscription)
+{
+    struct slice expression = slice_of_text(subscription->expression);
+    if (expression_type_is_tag(slice_of_text(subscription->type))) {
+        /* With no tag to go by, every message is sent, and the client filters. */
+        if (!tags_hash(expression, &subscription->hashes))
+            subscription->hashes.size = 0;
+    } else if (strcmp(subscription->type, SQL_TYPE) != 0 ||
+               !selector_compile(expression, &subscription->selector, &(struct error){0})) {
+        subscription->selector = NULL;
+    }
+}
+
 struct subscriptions subscriptions_parse(struct slice json)
 {
     struct subscriptions parsed = {
@@ -28,9 +41,7 @@ struct subscriptions subscriptions_parse(struct slice json)
             .expression = json_string_copy(json_find_string(item, "subString")),
             .type = json_string_copy(json_find_string(item, "expressionType")),
             .version = json_find_i64(item, "subVersion", 0)};
-        /* With no tag to go by, every message is sent, and the client filters. */
-        if (!tags_hash(slice_of_text(subscription.expression), &subscription.hashes))
-            subscription.hashes.size = 0;
+        compile(&subscription);
         VECTOR_PUSH(&parsed.all, subscription);
     }
     VECTOR_SORT(&parsed.all, compare_topics);
@@ -64,6 +75,7 @@ void subscriptions_free(struct subscriptions *subscriptions)
         free(subscription->expression);
         free(subscription->type);
         buffer_free(&subscription->hashes);
+        selector_release(subscription->selector);
     }
     VECTOR_FREE(&subscriptions->all);
 }

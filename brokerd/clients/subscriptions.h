@@ -2,6 +2,7 @@
  * same JSON is what storaged keeps for the next brokerd. */
 #pragma once
 
+#include "brokerd/filter/selector.h"
 #include "common/json/reader.h"
 #include "common/memory/vector.h"
 
@@ -11,6 +12,7 @@ struct subscription {
     char *type;
     int64_t version;
     struct buffer hashes;
+    struct selector *selector; /* Of an SQL92 expression that parses. */
 };
 
 struct subscriptions {

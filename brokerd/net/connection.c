@@ -90,6 +90,8 @@ static size_t handle_frames(struct connection *connection, struct slice input)
         if (connection->parking)
             break;
         free(TAKE(connection->task_failure));
+        if (connection->task_record.data)
+            buffer_free(&connection->task_record);
         connection->moved_ms = reactor->now_ms;
         done += size;
         connection->admission = (struct admission){0};
@@ -354,6 +356,7 @@ void connection_release(struct connection *connection)
         return;
     buffer_free(&connection->in);
     buffer_free(&connection->out);
+    buffer_free(&connection->task_record);
     free(connection->task_failure);
     free(connection);
 }

@@ -79,6 +79,7 @@ struct connection {
     struct admission admission;
     enum parking parking;
     struct error *task_failure; /* Why the task for the frame being retried failed. */
+    struct buffer task_record;  /* What a task has read for that frame. */
     size_t held_pulls;
     size_t cold_reads;
     struct ask *deferred; /* Reads that wait for the output to drain. */

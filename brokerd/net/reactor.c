@@ -249,6 +249,7 @@ void reactor_join(struct reactor *reactor)
 
 void reactor_take_last_mail(struct reactor *reactor)
 {
+    reactor->is_closing = true;
     take_mail(reactor);
 }
 

@@ -2,6 +2,8 @@
  * Threads: the reactor's. */
 #pragma once
 
+#include "brokerd/filter/selector.h"
+#include "brokerd/stats/tallies.h"
 #include "brokerd/store/asks.h"
 
 struct held_queue;
@@ -11,6 +13,9 @@ struct pull {
     int64_t first_offset; /* The query's moves past messages that do not match. */
     int64_t hold_until_ms;
     int64_t suggested_broker_id;
+    int64_t broker_id_if_slow;
+    struct selector *selector; /* NULL: storaged filters by tag. */
+    struct tally *tally;
     bool was_held;
     struct held_queue *queue;
     struct event timeout;

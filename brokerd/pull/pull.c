@@ -2,6 +2,7 @@
 #include "brokerd/catalog/change.h"
 #include "brokerd/net/reactor.h"
 #include "brokerd/pull/held.h"
+#include "brokerd/pull/sql.h"
 #include "brokerd/pull/tags.h"
 #include "brokerd/request/handlers.h"
 #include "brokerd/store/fetch.h"
@@ -25,50 +26,131 @@ static const struct {
     [REPLY_NO_MATCHED_MESSAGE] = {RESPONSE_PULL_RETRY_IMMEDIATELY, "NO_MATCHED_MESSAGE"},
 };
 
+static struct reactor *reactor_of(const struct pull *pull)
+{
+    return pull->ask.caller.connection->reactor;
+}
+
 static enum response_code code_for(const struct pull *pull, enum reply_status status)
 {
     bool is_beyond_empty = status == REPLY_NO_MESSAGE_IN_QUEUE && pull->ask.query.offset != 0;
+    /* A slave that lags must not move a consumer back. */
+    if (reactor_of(pull)->broker->settings->broker_role == ROLE_SLAVE &&
+        (is_beyond_empty || status == REPLY_OFFSET_OVERFLOW_BADLY))
+        return RESPONSE_PULL_NOT_FOUND;
     return is_beyond_empty ? RESPONSE_PULL_OFFSET_MOVED : OUTCOMES[status].code;
 }
 
-static void respond(struct ask *ask, const struct reply *reply, struct slice records)
+/* Returns how far from the log's end the last of them lies. */
+static uint64_t count_records(const struct pull *pull, struct slice records)
 {
-    const struct pull *pull = (struct pull *)ask;
-    enum reply_status status = reply->status;
-    bool all_were_damaged = status == REPLY_OK && records.size == 0;
-    if (all_were_damaged ||
-        (status == REPLY_OFFSET_OVERFLOW_ONE && reply->value != pull->first_offset))
-        status = REPLY_NO_MATCHED_MESSAGE;
+    struct reactor *reactor = reactor_of(pull);
+    struct tallies *tallies = &reactor->tallies;
+    if (records.size == 0) {
+        tallies_count(tallies, tallies->all_misses, 0, 0);
+        return 0;
+    }
+    uint64_t count = 0;
+    struct record last = {0};
+    for (struct slice rest = records; record_parse_head(rest, &last);
+         rest = slice_from(rest, last.size)) {
+        count++;
+        if (last.size == rest.size)
+            break;
+    }
+    uint64_t written = reactor->broker->lanes.gauges->written;
+    uint64_t behind = written - MIN(written, last.stamp.commitlog_offset);
+    tallies_count(tallies, pull->tally, count, records.size);
+    tallies_count(tallies, tallies->all_gets, count, records.size);
+    series_set_bytes_behind(pull->tally->series, behind);
+    return behind;
+}
+
+static void respond(struct pull *pull, const struct reply *reply, enum reply_status status,
+                    struct slice records)
+{
+    const struct broker *broker = reactor_of(pull)->broker;
+    enum response_code code = code_for(pull, status);
+    bool is_slow = count_records(pull, records) > broker->in_memory_bytes;
+    bool stays = code == RESPONSE_PULL_NOT_FOUND || (code == RESPONSE_PULL_OFFSET_MOVED &&
+                                                     broker->settings->broker_role == ROLE_SLAVE);
     struct frame_writer w =
-        respond_begin(ask->caller, code_for(pull, status), slice_of_text(OUTCOMES[status].remark));
-    frame_add_number(&w, "nextBeginOffset", reply->value);
+        respond_begin(pull->ask.caller, code, slice_of_text(OUTCOMES[status].remark));
+    frame_add_number(&w, "nextBeginOffset", stays ? pull->ask.query.offset : reply->value);
     frame_add_number(&w, "minOffset", reply->min_offset);
     frame_add_number(&w, "maxOffset", reply->max_offset);
-    frame_add_number(&w, "suggestWhichBrokerId", pull->suggested_broker_id);
+    frame_add_number(&w, "suggestWhichBrokerId",
+                     is_slow ? pull->broker_id_if_slow : pull->suggested_broker_id);
     buffer_add(frame_begin_body(&w), records);
     frame_end(&w);
-    ask_free(ask);
+    ask_free(&pull->ask);
+}
+
+static struct slice select_records(const struct selector *selector, struct slice records,
+                                   struct buffer *out)
+{
+    out->size = 0;
+    for (struct record record; records.size > 0 && record_parse(records, &record) == RECORD_SOUND;
+         records = slice_from(records, record.size))
+        if (selector_matches(selector, record.properties))
+            buffer_add(out, slice_part(records, 0, record.size));
+    return buffer_slice(out);
+}
+
+static bool may_hold(const struct pull *pull)
+{
+    return (pull->ask.query.flags & QUERY_WATCH) && !reactor_of(pull)->is_stopping;
+}
+
+static void on_records(struct ask *ask, const struct reply *reply, struct slice records)
+{
+    struct pull *pull = (struct pull *)ask;
+    AUTO_BUFFER struct buffer selected = {0};
+    if (pull->selector)
+        records = select_records(pull->selector, records, &selected);
+    if (records.size == 0 && pull->selector && pull->was_held && may_hold(pull) &&
+        reactor_of(pull)->now_ms < pull->hold_until_ms) {
+        ask->query.offset = reply->value; /* Only a match ends the wait. */
+        ask_submit(ask);
+    } else {
+        respond(pull, reply, records.size > 0 ? REPLY_OK : REPLY_NO_MATCHED_MESSAGE, records);
+    }
 }
 
 static void on_reply(struct ask *ask, const struct reply *reply)
 {
     struct pull *pull = (struct pull *)ask;
-    const struct reactor *reactor = ask->caller.connection->reactor;
-    bool may_hold = (ask->query.flags & QUERY_WATCH) && !reactor->is_stopping;
+    bool has_passed_some =
+        reply->status == REPLY_OFFSET_OVERFLOW_ONE && reply->value != pull->first_offset;
     if (reply->status == REPLY_OK) {
-        fetch_records(ask, reply, respond);
-    } else if (may_hold && code_for(pull, reply->status) == RESPONSE_PULL_NOT_FOUND) {
+        fetch_records(ask, reply, on_records);
+    } else if (may_hold(pull) && code_for(pull, reply->status) == RESPONSE_PULL_NOT_FOUND) {
         held_add(pull);
-    } else if (may_hold && pull->was_held && reply->status == REPLY_NO_MATCHED_MESSAGE &&
+    } else if (may_hold(pull) && pull->was_held && reply->status == REPLY_NO_MATCHED_MESSAGE &&
                reply->value >= reply->max_offset) {
-        ask->query.offset = reply->value; /* Only a match ends the wait. */
+        ask->query.offset = reply->value;
         held_add(pull);
     } else {
-        respond(ask, reply, SLICE(""));
+        respond(pull, reply, has_passed_some ? REPLY_NO_MATCHED_MESSAGE : reply->status, SLICE(""));
     }
 }
 
-static const struct ask_kind PULL = {.on_reply = on_reply};
+static void release(struct ask *ask)
+{
+    selector_release(((struct pull *)ask)->selector);
+}
+
+static const struct ask_kind PULL = {.on_reply = on_reply, .release = release};
+
+struct filter {
+    struct buffer *hashes;
+    struct selector *selector;
+};
+
+static void filter_free(struct filter *filter)
+{
+    selector_release(filter->selector);
+}
 
 static bool check_group(struct request *request, struct slice name, struct group *group)
 {
@@ -102,22 +184,25 @@ static bool check_queue(struct request *request, struct slice name, int32_t queu
                           topic.read_queues);
 }
 
-static bool filter_from_request(struct request *request, struct buffer *hashes)
+static bool filter_from_request(struct request *request, struct filter *filter)
 {
-    if (!expression_type_is_tag(frame_text(request->frame, "expressionType")))
-        return request_refuse(request, RESPONSE_SYSTEM_ERROR, SQL_REFUSAL);
-    return tags_hash(frame_text(request->frame, "subscription"), hashes) ||
+    struct slice type = frame_text(request->frame, "expressionType");
+    struct slice expression = frame_text(request->frame, "subscription");
+    if (!expression_type_is_tag(type))
+        return sql_compile(request, type, expression, &filter->selector);
+    return tags_hash(expression, filter->hashes) ||
            request_refuse(request, RESPONSE_SUBSCRIPTION_PARSE_FAILED,
                           "the subscription names no tag; use * for all");
 }
 
 static bool filter_from_heartbeat(struct request *request, struct slice group_name,
                                   const struct group *group, struct slice topic,
-                                  struct buffer *hashes)
+                                  struct filter *filter)
 {
-    struct subscription_view found = {.hashes = hashes};
+    struct subscription_view found = {.hashes = filter->hashes};
     int64_t version = 0;
     consumers_find_subscription(&request->broker->consumers, group_name, topic, &found);
+    filter->selector = found.selector;
     if (found.is_broadcast && !group->may_broadcast)
         return request_refuse(request, RESPONSE_NO_PERMISSION,
                               "group %.*s may not consume by broadcast", SLICE_ARG(group_name));
@@ -128,7 +213,10 @@ static bool filter_from_heartbeat(struct request *request, struct slice group_na
     if (frame_number(request->frame, "subVersion", &version) && found.version < version)
         return request_refuse(request, RESPONSE_SUBSCRIPTION_NOT_LATEST,
                               "the group's subscription is older than this pull's");
-    return found.is_by_tag || request_refuse(request, RESPONSE_SYSTEM_ERROR, SQL_REFUSAL);
+    if (!found.is_by_tag && !found.selector)
+        return request_refuse(request, RESPONSE_FILTER_DATA_NOT_EXIST,
+                              "the expression of the group's subscription does not parse");
+    return found.is_by_tag || sql_check_enabled(request);
 }
 
 void handle_pull(struct request *request)
@@ -145,15 +233,16 @@ void handle_pull(struct request *request)
     int64_t hold_ms = flags & PULL_FLAG_SUSPEND ? request_i64(request, "suspendTimeoutMillis") : 0;
 
     struct group group;
-    struct buffer *hashes = &request->reactor->text;
-    hashes->size = 0;
+    __attribute__((cleanup(filter_free))) struct filter filter = {.hashes =
+                                                                      &request->reactor->text};
+    filter.hashes->size = 0;
     if (!request_is_complete(request) || !check_group(request, group_name, &group) ||
         !check_queue(request, query.topic, (int32_t)query.queue_id) ||
         !(flags & PULL_FLAG_SUBSCRIPTION
-              ? filter_from_request(request, hashes)
-              : filter_from_heartbeat(request, group_name, &group, query.topic, hashes)))
+              ? filter_from_request(request, &filter)
+              : filter_from_heartbeat(request, group_name, &group, query.topic, &filter)))
         return;
-    if (flags & PULL_FLAG_COMMIT)
+    if ((flags & PULL_FLAG_COMMIT) && request->settings->broker_role != ROLE_SLAVE)
         asks_commit(request->caller, query.topic, group_name, query.queue_id, commit_offset);
 
     int64_t max_bytes = 0;
@@ -163,11 +252,14 @@ void handle_pull(struct request *request)
         hold_ms = request->settings->short_polling_time_mills;
     query.max_count = (uint32_t)MAX(1, MIN(max_count, 64 * REPLY_EXTENTS_MAX));
     query.flags = hold_ms > 0 ? QUERY_WATCH : 0;
-    query.tag_hashes = buffer_slice(hashes);
+    query.tag_hashes = buffer_slice(filter.hashes);
 
     struct pull *pull = ask_new(sizeof *pull, &PULL, request->caller, &query);
     pull->first_offset = query.offset;
     pull->hold_until_ms = request->reactor->now_ms + MAX(0, MIN(hold_ms, HOLD_MAX_MS));
     pull->suggested_broker_id = request->settings->slave_read_enable ? group.broker_id : 0;
+    pull->broker_id_if_slow = request->settings->slave_read_enable ? group.broker_id_if_slow : 0;
+    pull->selector = TAKE(filter.selector);
+    pull->tally = tallies_obtain(&request->reactor->tallies, SERIES_GET, query.topic, group_name);
     ask_submit(&pull->ask);
 }

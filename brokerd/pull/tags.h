@@ -3,7 +3,7 @@
 
 #include "common/bytes/buffer.h"
 
-#define SQL_REFUSAL "Gantry does not have SQL92 filters; subscribe by tags"
+#define SQL_TYPE "SQL92"
 
 /* True for an empty type too, which old clients send. */
 bool expression_type_is_tag(struct slice type);

@@ -16,12 +16,22 @@ static void refuse(struct caller caller, int32_t code, const struct route *route
                       route->ports & ON_MAIN ? "the broker's listenPort" : "a name server");
 }
 
+static bool appends(const struct route *route)
+{
+    return route->handle == handle_send || route->handle == handle_send_back ||
+           route->handle == handle_reply || route->handle == handle_end_transaction ||
+           route->handle == handle_resume_check;
+}
+
 /* If not, it has answered or parked the request, or closed the connection. */
 static bool may_handle(struct request *request, const struct route *route)
 {
     struct connection *connection = request->caller.connection;
     const struct reactor *reactor = request->reactor;
-    bool is_send = route->handle == handle_send;
+    bool is_send = appends(route);
+    if (is_send && request->settings->broker_role == ROLE_SLAVE)
+        return request_refuse(request, RESPONSE_SERVICE_NOT_AVAILABLE,
+                              "this broker is a slave; send to its master");
     if (reactor->is_stopping && is_send)
         return request_refuse(request, RESPONSE_SERVICE_NOT_AVAILABLE, "the broker is stopping");
     if (reactor->is_stopping && route->handle == handle_pull)

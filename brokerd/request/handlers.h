@@ -5,6 +5,12 @@
 
 /* send/ */
 void handle_send(struct request *request);
+void handle_send_back(struct request *request);
+void handle_reply(struct request *request);
+
+/* transaction/ */
+void handle_end_transaction(struct request *request);
+void handle_resume_check(struct request *request);
 
 /* pull/ */
 void handle_pull(struct request *request);
@@ -22,3 +28,8 @@ void handle_heartbeat(struct request *request);
 void handle_unregister_client(struct request *request);
 void handle_get_consumer_list(struct request *request);
 void handle_check_client_config(struct request *request);
+void handle_lock_queues(struct request *request);
+void handle_unlock_queues(struct request *request);
+
+struct errand;
+void run_update_settings(struct errand *errand);

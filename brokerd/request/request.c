@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "brokerd/net/reactor.h"
+#include "common/json/reader.h"
 #include "common/log/log.h"
 #include "common/record/name.h"
 
@@ -137,4 +138,21 @@ bool request_is_complete(const struct request *request)
     struct error err;
     return request_check_fields(request, &err) ||
            request_refuse(request, RESPONSE_SYSTEM_ERROR, "%s", err.message);
+}
+
+bool request_check_json_body(struct request *request)
+{
+    enum {
+        JSON_BODY_MAX = 4 * MIB
+    };
+    struct json_reader r = json_reader_over(request->frame->body);
+    struct error err;
+    if (request->frame->body.size > JSON_BODY_MAX)
+        return request_refuse(request, RESPONSE_SYSTEM_ERROR, "the body has over %d bytes",
+                              JSON_BODY_MAX);
+    if (json_peek(&r) != JSON_OBJECT)
+        json_fail(&r, "expected an object");
+    json_skip(&r);
+    return json_finish(&r, &err) ||
+           request_refuse(request, RESPONSE_SYSTEM_ERROR, "bad body: %s", err.message);
 }

@@ -56,6 +56,8 @@ MUST_USE bool request_may_go_away(struct request *request);
 MUST_USE bool request_check_fields(const struct request *request, struct error *err);
 /* If not, it has answered. */
 MUST_USE bool request_is_complete(const struct request *request);
+/* Likewise, for a body that must be a JSON object. */
+MUST_USE bool request_check_json_body(struct request *request);
 
 /* Answers with an error, and is false. */
 #define request_refuse(request, ...) (respond_error((request)->caller, __VA_ARGS__), error_result())

@@ -20,5 +20,13 @@ const struct route MESSAGE_ROUTES[] = {
     ROUTE(UNREGISTER_CLIENT, ON_BROKER, handle_unregister_client),
     ROUTE(GET_CONSUMER_LIST_BY_GROUP, ON_BROKER, handle_get_consumer_list),
     ROUTE(CHECK_CLIENT_CONFIG, ON_BROKER, handle_check_client_config),
+    ROUTE(CONSUMER_SEND_MSG_BACK, ON_BROKER, handle_send_back),
+    ROUTE(END_TRANSACTION, ON_BROKER, handle_end_transaction),
+    ROUTE(RESUME_CHECK_HALF_MESSAGE, ON_BROKER, handle_resume_check),
+    ROUTE(SEND_REPLY_MESSAGE, ON_BROKER, handle_reply),
+    ROUTE(SEND_REPLY_MESSAGE_V2, ON_BROKER, handle_reply),
+    ROUTE(LOCK_BATCH_MQ, ON_BROKER, handle_lock_queues),
+    ROUTE(UNLOCK_BATCH_MQ, ON_BROKER, handle_unlock_queues),
+    ERRAND_ROUTE(UPDATE_BROKER_CONFIG, ON_BROKER, run_update_settings),
     {0},
 };

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "brokerd/net/reactor.h"
+#include "common/log/log.h"
+#include "common/record/detour.h"
 #include "common/record/properties.h"
 #include "common/remoting/batch.h"
 
@@ -25,29 +27,26 @@ static bool is_timer(struct slice name)
             slice_is(name, "TIMER_DELIVER_MS"));
 }
 
-/* Storing one of these as a plain message would deliver it too early. */
-static const char *missing_feature(struct property property)
-{
-    int64_t level = 0;
-    if (slice_equals(property.name, SLICE("DELAY")) &&
-        (!slice_to_i64(property.value, &level) || level > 0))
-        return "delayed messages";
-    if (slice_equals(property.name, SLICE("TRAN_MSG")) &&
-        slice_is_ignoring_case(property.value, "true"))
-        return "transactional messages";
-    return is_timer(property.name) ? "timer messages" : NULL;
-}
+/* What a message's properties ask of the broker. */
+struct wishes {
+    bool skips_waiting;
+    bool is_transactional;
+    int64_t delay_level;
+};
 
-static bool check_property(struct request *request, struct property property)
+static bool note_wish(struct request *request, struct property property, struct wishes *wishes)
 {
-    const char *feature = missing_feature(property);
-    if (!feature)
-        return true;
-    if (slice_is(property.name, "TRAN_MSG") && request->settings->reject_transaction_message)
-        return request_refuse(request, RESPONSE_NO_PERMISSION,
-                              "sending transaction messages is forbidden here");
-    return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
-                          "Gantry does not have %s; this one was not stored", feature);
+    if (slice_equals(property.name, SLICE("TRAN_MSG")))
+        wishes->is_transactional = slice_is_ignoring_case(property.value, "true");
+    else if (slice_equals(property.name, SLICE("DELAY")))
+        return slice_to_i64(property.value, &wishes->delay_level) ||
+               request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                              "the delay level \"%s\" is not a number", ESCAPED(property.value));
+    /* Stored as a plain message, it would be delivered too early. */
+    return !is_timer(property.name) ||
+           request_refuse(
+               request, RESPONSE_MESSAGE_ILLEGAL,
+               "Gantry does not have timer messages; this one was not stored. Use a delay level");
 }
 
 static bool check_no_nul(struct request *request, struct slice properties)
@@ -59,21 +58,20 @@ static bool check_no_nul(struct request *request, struct slice properties)
 
 /* As stored: without WAIT, and with this broker's CLUSTER. */
 static bool build_properties(struct request *request, struct slice sent, bool is_dead_letter,
-                             struct buffer *out, bool *out_waits)
+                             struct buffer *out, struct wishes *wishes)
 {
     out->size = 0;
-    *out_waits = true;
     if (!check_no_nul(request, sent))
         return false;
     for (struct property property; properties_next(&sent, &property);) {
         if (slice_equals(property.name, SLICE("WAIT"))) {
-            *out_waits = slice_is_ignoring_case(property.value, "true");
+            wishes->skips_waiting = !slice_is_ignoring_case(property.value, "true");
             continue;
         }
         if (slice_equals(property.name, SLICE("CLUSTER")) ||
             (is_dead_letter && slice_is(property.name, "DELAY")))
             continue;
-        if (!check_property(request, property))
+        if (!note_wish(request, property, wishes))
             return false;
         properties_add(out, property.name, property.value);
     }
@@ -95,27 +93,80 @@ static bool check_header(struct request *request, const struct record *sent)
         return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
                               "the body has %zu bytes; maxMessageSize is %" PRId64, sent->body.size,
                               request->settings->max_message_size);
-    if (sent->sys_flag & SYS_FLAG_INNER_BATCH_MASK)
-        return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
-                              "Gantry does not have inner batches");
-    return record_is_queued(sent) ||
-           check_property(request, (struct property){SLICE("TRAN_MSG"), SLICE("true")});
+    return !(sent->sys_flag & SYS_FLAG_INNER_BATCH_MASK) ||
+           request_refuse(request, RESPONSE_MESSAGE_ILLEGAL, "Gantry does not have inner batches");
 }
 
-void message_store(struct request *request, struct record sent, bool is_dead_letter)
+static bool make_half(struct request *request, struct record *record, const struct wishes *wishes)
+{
+    if (request->settings->reject_transaction_message)
+        return request_refuse(request, RESPONSE_NO_PERMISSION,
+                              "sending transaction messages is forbidden here");
+    if (wishes->delay_level > 0)
+        return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                              "a transactional message cannot be delayed");
+    if (properties_find(record->properties, SLICE("PGROUP")).size == 0)
+        return request_refuse(
+            request, RESPONSE_MESSAGE_ILLEGAL,
+            "a transactional message needs the property PGROUP, or nobody could decide it");
+    detour_by_transaction(record, &request->reactor->text);
+    return true;
+}
+
+void message_delay(struct request *request, struct record *record, int64_t level)
+{
+    detour_by_delay(record, MIN(level, settings_delay_level_count(request->settings)),
+                    &request->reactor->text);
+}
+
+static bool follow_wishes(struct request *request, struct record *record, bool is_dead_letter,
+                          const struct wishes *wishes)
+{
+    /* A consumer's own retry of a committed message may still say TRAN_MSG. */
+    bool is_retry = is_dead_letter || (record->reconsume_times > 0 && wishes->delay_level > 0);
+    if (wishes->is_transactional && !is_retry)
+        return make_half(request, record, wishes);
+    if (!record_is_queued(record))
+        return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                              "sysFlag marks a transaction, but the property TRAN_MSG does not");
+    if (wishes->delay_level > 0)
+        message_delay(request, record, wishes->delay_level);
+    return true;
+}
+
+struct send_terms message_terms(struct request *request, const struct record *record)
+{
+    return (struct send_terms){
+        .queue_id = record->queue_id,
+        .waits = true,
+        .tally = tallies_obtain(&request->reactor->tallies, SERIES_PUT, record->topic, SLICE(""))};
+}
+
+bool message_store(struct request *request, struct record sent, bool is_dead_letter,
+                   struct send_listener *listener)
 {
     struct buffer *properties = &request->reactor->properties;
-    bool waits = true;
+    struct wishes wishes = {0};
     if (!check_header(request, &sent) ||
-        !build_properties(request, sent.properties, is_dead_letter, properties, &waits) ||
-        !check_properties_size(request, properties->size))
-        return;
+        !build_properties(request, sent.properties, is_dead_letter, properties, &wishes))
+        return false;
     sent.properties = buffer_slice(properties);
-    struct writer entry;
-    if (!sends_reserve(request, record_size(&sent), &entry))
-        return;
-    record_write(&entry, &sent);
-    sends_commit(request, &entry, sent.queue_id, 1, waits);
+    uint32_t real_queue_id = sent.queue_id;
+    if (!follow_wishes(request, &sent, is_dead_letter, &wishes))
+        return false;
+
+    struct send_terms terms = message_terms(request, &sent);
+    terms.queue_id = real_queue_id;
+    terms.waits = !wishes.skips_waiting;
+    terms.listener = listener;
+    return sends_add(request, &sent, &terms);
+}
+
+static bool check_batch_wishes(struct request *request, const struct wishes *wishes)
+{
+    return (!wishes->is_transactional && wishes->delay_level <= 0) ||
+           request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                          "a batch cannot be delayed, or part of a transaction");
 }
 
 /* The message's own properties, then those of the batch that it does not have. */
@@ -150,8 +201,9 @@ static bool measure_batch(struct request *request, const struct record *batch, s
         struct slice properties = message.properties;
         if (!check_no_nul(request, properties))
             return false;
+        struct wishes wishes = {0};
         for (struct property property; properties_next(&properties, &property);)
-            if (!check_property(request, property))
+            if (!note_wish(request, property, &wishes) || !check_batch_wishes(request, &wishes))
                 return false;
         struct record record = batch_record(batch, &message, &request->reactor->text);
         if (!check_properties_size(request, record.properties.size))
@@ -189,9 +241,10 @@ static bool check_batch_header(struct request *request, const struct record *sen
 void message_store_batch(struct request *request, struct record sent)
 {
     struct buffer *shared = &request->reactor->properties;
-    bool waits = true;
+    struct wishes wishes = {0};
     if (!check_batch_header(request, &sent) || !check_header(request, &sent) ||
-        !build_properties(request, sent.properties, false, shared, &waits))
+        !build_properties(request, sent.properties, false, shared, &wishes) ||
+        !check_batch_wishes(request, &wishes))
         return;
     sent.properties = buffer_slice(shared);
     size_t size = 0;
@@ -204,5 +257,7 @@ void message_store_batch(struct request *request, struct record sent)
         struct record record = batch_record(&sent, &message, &request->reactor->text);
         record_write(&entry, &record);
     }
-    sends_commit(request, &entry, sent.queue_id, count, waits);
+    struct send_terms terms = message_terms(request, &sent);
+    terms.waits = !wishes.skips_waiting;
+    sends_commit(request, &entry, count, &terms);
 }

@@ -1,4 +1,5 @@
-/* send: reads a send's header, and finds or creates the queue that it goes to. */
+#include "brokerd/send/send.h"
+
 #include "brokerd/catalog/change.h"
 #include "brokerd/net/reactor.h"
 #include "brokerd/request/handlers.h"
@@ -6,25 +7,7 @@
 #include "common/log/log.h"
 #include "common/record/name.h"
 
-/* In the order of the letters that stand for them in the short form, from 'a'. */
-enum field {
-    PRODUCER_GROUP,
-    TOPIC,
-    TEMPLATE_TOPIC,
-    TEMPLATE_QUEUES,
-    QUEUE_ID,
-    SYS_FLAG,
-    BORN_TIME,
-    FLAG,
-    PROPERTIES,
-    RECONSUME_TIMES,
-    UNIT_MODE,
-    MAX_RECONSUME_TIMES,
-    BATCH,
-    FIELD_COUNT,
-};
-
-static const char *const FIELD_NAMES[FIELD_COUNT] = {
+const char *const SEND_FIELD_NAMES[FIELD_COUNT] = {
     "producerGroup", "topic",          "defaultTopic",  "defaultTopicQueueNums",
     "queueId",       "sysFlag",        "bornTimestamp", "flag",
     "properties",    "reconsumeTimes", "unitMode",      "maxReconsumeTimes",
@@ -34,20 +17,12 @@ enum {
     VERSION_WITH_OWN_RETRY_LIMIT = 121
 };
 
-struct send {
-    struct slice fields[FIELD_COUNT];
-    struct record record;
-    struct topic topic;
-    int32_t queue_id;
-    bool is_dead_letter;
-    uint8_t dead_letter_topic[RECORD_TOPIC_MAX];
-};
-
 static void collect_fields(const struct frame *frame, struct slice fields[FIELD_COUNT])
 {
-    bool is_short = frame->head.code != REQUEST_SEND_MESSAGE;
+    bool is_short =
+        frame->head.code != REQUEST_SEND_MESSAGE && frame->head.code != REQUEST_SEND_REPLY_MESSAGE;
     for (size_t i = 0; i < FIELD_COUNT; i++)
-        fields[i] = is_short ? (struct slice){0} : frame_text(frame, FIELD_NAMES[i]);
+        fields[i] = is_short ? (struct slice){0} : frame_text(frame, SEND_FIELD_NAMES[i]);
     for (size_t i = 0; is_short && i < frame->field_count; i++) {
         struct slice name = frame->fields[i].name;
         if (name.size == 1 && name.data[0] >= 'a' && name.data[0] < 'a' + FIELD_COUNT)
@@ -57,16 +32,16 @@ static void collect_fields(const struct frame *frame, struct slice fields[FIELD_
 
 static bool read_header(struct request *request, struct send *send)
 {
-    static const enum field required[] = {QUEUE_ID, SYS_FLAG, BORN_TIME, FLAG};
+    static const enum send_field required[] = {QUEUE_ID, SYS_FLAG, BORN_TIME, FLAG};
     int64_t numbers[FIELD_COUNT] = {0};
     collect_fields(request->frame, send->fields);
     for (size_t i = 0; i < COUNT_OF(required); i++) {
-        enum field field = required[i];
+        enum send_field field = required[i];
         if (!slice_to_i64(send->fields[field], &numbers[field]) ||
             (field != BORN_TIME && numbers[field] != (int32_t)numbers[field]))
             return request_refuse(request, RESPONSE_SYSTEM_ERROR,
                                   "the field %s is missing or is not a number in range",
-                                  FIELD_NAMES[field]);
+                                  SEND_FIELD_NAMES[field]);
     }
     send->queue_id = (int32_t)numbers[QUEUE_ID];
     send->is_dead_letter = false;
@@ -85,12 +60,8 @@ static bool read_header(struct request *request, struct send *send)
 
 static bool check_topic_name(struct request *request, struct slice name)
 {
-    static const char *const reserved[] = {SCHEDULE_TOPIC,
-                                           "SELF_TEST_TOPIC",
-                                           "OFFSET_MOVED_EVENT",
-                                           "RMQ_SYS_TRANS_HALF_TOPIC",
-                                           "RMQ_SYS_TRANS_OP_HALF_TOPIC",
-                                           "TRANS_CHECK_MAX_TIME_TOPIC"};
+    static const char *const reserved[] = {SCHEDULE_TOPIC, "SELF_TEST_TOPIC", "OFFSET_MOVED_EVENT",
+                                           HALF_TOPIC,     OP_TOPIC,          ABANDONED_TOPIC};
     if (!topic_name_is_valid(name))
         return request_refuse(request, RESPONSE_SYSTEM_ERROR,
                               "\"%s\" is not a topic name: use 1 to %d %s", ESCAPED(name),
@@ -121,10 +92,10 @@ static const struct topic *template_for(struct request *request, const struct se
     return slice_starts_with(send->record.topic, SLICE(RETRY_PREFIX)) ? &GROUP_TOPIC : NULL;
 }
 
-static bool need_topic(struct request *request, struct send *send, const struct topic *template)
+bool send_need_topic(struct request *request, struct slice name, const struct topic *template,
+                     struct topic *out)
 {
-    struct slice name = send->record.topic;
-    switch (request_find_topic(request, name, template, &send->topic)) {
+    switch (request_find_topic(request, name, template, out)) {
     case PRESENT:
         return true;
     case ABSENT:
@@ -145,7 +116,8 @@ static bool find_queue(struct request *request, struct send *send)
 {
     struct topic template;
     if (request_find_topic(request, send->record.topic, NULL, &send->topic) != PRESENT &&
-        !need_topic(request, send, template_for(request, send, &template)))
+        !send_need_topic(request, send->record.topic, template_for(request, send, &template),
+                         &send->topic))
         return false;
     if (send->topic.is_ordered && !(request->settings->broker_permission & PERMISSION_WRITE))
         return request_refuse(request, RESPONSE_NO_PERMISSION,
@@ -162,36 +134,57 @@ static bool find_queue(struct request *request, struct send *send)
     return true;
 }
 
+bool send_read(struct request *request, struct send *send)
+{
+    return read_header(request, send) && check_topic_name(request, send->record.topic) &&
+           find_queue(request, send);
+}
+
+bool send_need_group(struct request *request, struct slice name, struct group *out)
+{
+    enum presence presence = name.size > 0 ? request_find_group(request, name, out) : ABSENT;
+    if (presence == ABSENT)
+        return request_refuse(request, RESPONSE_SUBSCRIPTION_GROUP_NOT_EXIST,
+                              "subscription group %.*s does not exist", SLICE_ARG(name));
+    return presence == PRESENT;
+}
+
+int64_t send_retry_limit(const struct request *request, const struct group *group,
+                         struct slice asked)
+{
+    return request->frame->head.version >= VERSION_WITH_OWN_RETRY_LIMIT
+               ? slice_to_i64_or(asked, group->retry_max_times)
+               : group->retry_max_times;
+}
+
+bool send_to_dead_letters(struct request *request, struct slice group, struct record *record,
+                          uint8_t space[RECORD_TOPIC_MAX])
+{
+    struct writer w = writer_over(space, RECORD_TOPIC_MAX);
+    write_slice(&w, SLICE(DEAD_LETTER_PREFIX));
+    write_slice(&w, group);
+    record->topic = writer_slice(&w);
+    record->queue_id = 0;
+    return send_need_topic(request, record->topic, &GROUP_TOPIC, &(struct topic){0});
+}
+
 /* A message that a consumer has retried too often goes to its group's dead-letter topic. */
 static bool divert_if_exhausted(struct request *request, struct send *send)
 {
     struct slice name = slice_from(send->record.topic, SLICE(RETRY_PREFIX).size);
     struct group group;
-    enum presence presence = name.size > 0 ? request_find_group(request, name, &group) : ABSENT;
-    if (presence == ABSENT)
-        return request_refuse(request, RESPONSE_SUBSCRIPTION_GROUP_NOT_EXIST,
-                              "subscription group %.*s does not exist", SLICE_ARG(name));
-    if (presence != PRESENT)
+    if (!send_need_group(request, name, &group))
         return false;
-    int64_t limit = group.retry_max_times;
-    if (request->frame->head.version >= VERSION_WITH_OWN_RETRY_LIMIT)
-        limit = slice_to_i64_or(send->fields[MAX_RECONSUME_TIMES], limit);
-    if ((int32_t)send->record.reconsume_times < limit)
-        return true;
-    struct writer w = writer_over(send->dead_letter_topic, sizeof send->dead_letter_topic);
-    write_slice(&w, SLICE(DEAD_LETTER_PREFIX));
-    write_slice(&w, name);
-    send->record.topic = writer_slice(&w);
-    send->record.queue_id = 0;
-    send->is_dead_letter = true;
-    return need_topic(request, send, &GROUP_TOPIC);
+    send->is_dead_letter = (int32_t)send->record.reconsume_times >=
+                           send_retry_limit(request, &group, send->fields[MAX_RECONSUME_TIMES]);
+    return !send->is_dead_letter ||
+           send_to_dead_letters(request, name, &send->record, send->dead_letter_topic);
 }
 
 void handle_send(struct request *request)
 {
     struct send send;
-    if (!read_header(request, &send) || !check_topic_name(request, send.record.topic) ||
-        !find_queue(request, &send))
+    if (!send_read(request, &send))
         return;
     bool is_batch = slice_is_ignoring_case(send.fields[BATCH], "true");
     bool is_retry = slice_starts_with(send.record.topic, SLICE(RETRY_PREFIX));
@@ -201,5 +194,5 @@ void handle_send(struct request *request)
     else if (is_batch)
         message_store_batch(request, send.record);
     else if (!is_retry || divert_if_exhausted(request, &send))
-        message_store(request, send.record, send.is_dead_letter);
+        message_store(request, send.record, send.is_dead_letter, NULL);
 }

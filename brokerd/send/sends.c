@@ -1,6 +1,7 @@
 #include "brokerd/send/sends.h"
 
 #include "brokerd/net/reactor.h"
+#include "brokerd/send/message.h"
 #include "common/bytes/reader.h"
 #include "common/service/crash_point.h"
 
@@ -30,11 +31,14 @@ bool sends_reserve(struct request *request, size_t size, struct writer *out)
 {
     struct reactor *reactor = request->reactor;
     struct sends *sends = &reactor->sends;
-    if (ring_reserve(&reactor->lane->appends, sizeof(struct append_header) + size, out)) {
+    if (append_reserve(&reactor->lane->appends, size, out)) {
         sends->full_since_ms = 0;
-        write_space(out, sizeof(struct append_header));
         return true;
     }
+    /* A copy of a message from the days of a higher limit. */
+    if (size > message_records_size_max(request->settings))
+        return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                              "the message is larger than maxMessageSize allows");
     if (sends->full_since_ms == 0)
         sends->full_since_ms = reactor->now_ms;
     if (reactor->now_ms - sends->full_since_ms > request->settings->store_outage_timeout_ms)
@@ -45,31 +49,42 @@ bool sends_reserve(struct request *request, size_t size, struct writer *out)
 
 static bool is_eager(const struct reactor *reactor, const struct pending_send *send)
 {
-    return !send->waits_for_sync && reactor->broker->settings->flush_disk_type == FLUSH_SYNC;
+    return !send->terms.waits && reactor->broker->settings->flush_disk_type == FLUSH_SYNC;
 }
 
-void sends_commit(struct request *request, const struct writer *entry, uint32_t queue_id,
-                  uint32_t record_count, bool waits_for_sync)
+void sends_commit(struct request *request, const struct writer *entry, uint32_t record_count,
+                  const struct send_terms *terms)
 {
     struct reactor *reactor = request->reactor;
-    struct append_header *header = (struct append_header *)entry->data;
-    atomic_store_explicit(&header->state, APPEND_WAITING,
-                          memory_order_relaxed); /* ring_publish releases it. */
-    header->record_count = record_count;
-    ring_commit(&reactor->lane->appends, entry);
+    struct append_header *header =
+        append_commit(&reactor->lane->appends, entry, terms->kind, terms->subject, record_count);
     CRASH_POINT("brokerd.committed");
 
     struct pending_send *send = push(&reactor->sends);
     *send = (struct pending_send){.caller = caller_hold(request->caller),
+                                  .terms = *terms,
                                   .header = header,
                                   .next = reactor->lane->appends.write_position,
-                                  .sent_ms = reactor->now_ms,
-                                  .queue_id = queue_id,
-                                  .waits_for_sync = waits_for_sync};
+                                  .sent_us = reactor->now_us,
+                                  .size = (uint32_t)(entry->size - sizeof *header)};
     reactor->sends.eager += is_eager(reactor, send);
 }
 
-static struct slice message_ids(struct reactor *reactor, const struct append_header *header)
+bool sends_add(struct request *request, const struct record *record, const struct send_terms *terms)
+{
+    struct writer entry;
+    if (record->properties.size > RECORD_PROPERTIES_MAX)
+        return request_refuse(request, RESPONSE_MESSAGE_ILLEGAL,
+                              "the properties have %zu bytes; the limit is %d",
+                              record->properties.size, RECORD_PROPERTIES_MAX);
+    if (!sends_reserve(request, record_size(record), &entry))
+        return false;
+    record_write(&entry, record);
+    sends_commit(request, &entry, 1, terms);
+    return true;
+}
+
+static struct slice list_ids(struct reactor *reactor, const struct append_header *header)
 {
     struct buffer *ids = &reactor->text;
     const uint8_t *records = (const uint8_t *)(header + 1);
@@ -88,19 +103,41 @@ static struct slice message_ids(struct reactor *reactor, const struct append_hea
     return buffer_slice(ids);
 }
 
-static void respond_stored(struct reactor *reactor, const struct pending_send *send,
-                           enum response_code code)
+void sends_respond(struct caller caller, enum response_code code, struct slice message_ids,
+                   uint32_t queue_id, uint64_t queue_offset)
 {
-    const struct settings *settings = reactor->broker->settings;
-    if (send->caller.is_one_way)
-        return;
-    struct frame_writer w = respond_begin(send->caller, code, SLICE(""));
-    frame_add_slice(&w, "msgId", message_ids(reactor, send->header));
-    frame_add_number(&w, "queueId", send->queue_id);
-    frame_add_number(&w, "queueOffset", (int64_t)send->header->stamp.queue_offset);
+    const struct settings *settings = caller.connection->reactor->broker->settings;
+    struct frame_writer w = respond_begin(caller, code, SLICE(""));
+    frame_add_slice(&w, "msgId", message_ids);
+    frame_add_number(&w, "queueId", queue_id);
+    frame_add_number(&w, "queueOffset", (int64_t)queue_offset);
     frame_add_text(&w, "MSG_REGION", settings->region_id);
     frame_add_text(&w, "TRACE_ON", settings->trace_on ? "true" : "false");
     frame_end(&w);
+}
+
+static void count_stored(struct reactor *reactor, const struct pending_send *send)
+{
+    struct tallies *tallies = &reactor->tallies;
+    uint32_t messages = send->terms.kind == APPEND_SEND ? send->header->record_count : 1;
+    if (!send->terms.tally)
+        return;
+    tallies_count(tallies, send->terms.tally, messages, send->size);
+    tallies_count(tallies, tallies->all_puts, messages, send->size);
+    buckets_add(&tallies->message_size, send->size / messages);
+    buckets_add(&tallies->send_time_us, (uint64_t)(reactor->now_us - send->sent_us));
+}
+
+static void respond_stored(struct reactor *reactor, const struct pending_send *send,
+                           enum response_code code)
+{
+    if (send->caller.is_one_way)
+        return;
+    if (send->terms.is_plain)
+        respond_ok(send->caller);
+    else
+        sends_respond(send->caller, code, list_ids(reactor, send->header), send->terms.queue_id,
+                      send->header->stamp.queue_offset);
 }
 
 /* Pairs with storaged's release of the state, which guards the stamp. */
@@ -115,7 +152,20 @@ static void answer(struct reactor *reactor, struct pending_send *send,
     char note[RING_NOTE_SIZE];
     send->is_answered = true;
     reactor->sends.eager -= is_eager(reactor, send);
-    switch (state_of(send)) {
+    enum append_state state = state_of(send);
+    if (state == APPEND_APPENDED)
+        count_stored(reactor, send);
+    if (send->terms.listener) {
+        send->terms.listener->done(send->terms.listener,
+                                   state == APPEND_APPENDED ? &send->header->stamp : NULL);
+        return;
+    }
+    switch (state) {
+    case APPEND_SUPERSEDED:
+        if (!send->caller.is_one_way) /* A late answer to a check is nothing to log. */
+            respond_error(send->caller, RESPONSE_SYSTEM_ERROR,
+                          "the transaction is decided already, and the first decision stands");
+        break;
     case APPEND_APPENDED:
         respond_stored(reactor, send, code_if_stored);
         break;
@@ -173,7 +223,7 @@ void sends_check_timeouts(struct reactor *reactor)
     const struct settings *settings = reactor->broker->settings;
     for (size_t i = 0; i < reactor->sends.count; i++) {
         struct pending_send *send = pending_at(&reactor->sends, i);
-        int64_t waited_ms = reactor->now_ms - send->sent_ms;
+        int64_t waited_ms = (reactor->now_us - send->sent_us) / 1000;
         uint32_t state = state_of(send);
         if (send->is_answered)
             continue;
@@ -181,7 +231,7 @@ void sends_check_timeouts(struct reactor *reactor)
             atomic_compare_exchange_strong(&send->header->state, &state, APPEND_WITHDRAWN))
             state = APPEND_WITHDRAWN;
         bool sync_is_late = state == APPEND_APPENDED && settings->flush_disk_type == FLUSH_SYNC &&
-                            send->waits_for_sync && waited_ms > settings->sync_flush_timeout_ms &&
+                            send->terms.waits && waited_ms > settings->sync_flush_timeout_ms &&
                             send->next > ring_head(&reactor->lane->appends);
         if (sync_is_late || state > APPEND_APPENDED)
             answer(reactor, send, RESPONSE_FLUSH_DISK_TIMEOUT);
@@ -190,8 +240,12 @@ void sends_check_timeouts(struct reactor *reactor)
 
 void sends_free(struct reactor *reactor)
 {
-    for (size_t i = 0; i < reactor->sends.count; i++)
-        caller_release(pending_at(&reactor->sends, i)->caller);
+    for (size_t i = 0; i < reactor->sends.count; i++) {
+        struct pending_send *send = pending_at(&reactor->sends, i);
+        if (send->terms.listener && !send->is_answered)
+            send->terms.listener->done(send->terms.listener, NULL);
+        caller_release(send->caller);
+    }
     free(reactor->sends.circle);
     reactor->sends = (struct sends){0};
 }

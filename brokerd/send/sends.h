@@ -3,15 +3,33 @@
 #pragma once
 
 #include "brokerd/request/request.h"
+#include "brokerd/stats/tallies.h"
 #include "proto/lane.h"
+
+/* Takes the place of the response. */
+struct send_listener {
+    /* `stamp` is NULL if the message was not stored. */
+    void (*done)(struct send_listener *listener, const struct stamp *stamp);
+};
+
+/* How an append is stored and answered. */
+struct send_terms {
+    enum append_kind kind;
+    uint64_t subject;
+    uint32_t queue_id; /* For the response. */
+    bool waits;        /* For the sync and the slave, where the settings ask for them. */
+    bool is_plain;     /* The response has no fields, and is a success if the records are stored. */
+    struct tally *tally;
+    struct send_listener *listener;
+};
 
 struct pending_send {
     struct caller caller;
+    struct send_terms terms;
     struct append_header *header;
     uint64_t next; /* The ring position after it. */
-    int64_t sent_ms;
-    uint32_t queue_id;
-    bool waits_for_sync;
+    int64_t sent_us;
+    uint32_t size; /* Of its records. */
     bool is_answered;
 };
 
@@ -29,8 +47,15 @@ struct sends {
  * refused after too long a wait. */
 MUST_USE bool sends_reserve(struct request *request, size_t size, struct writer *out);
 /* Adds the entry, once the records are written. */
-void sends_commit(struct request *request, const struct writer *entry, uint32_t queue_id,
-                  uint32_t record_count, bool waits_for_sync);
+void sends_commit(struct request *request, const struct writer *entry, uint32_t record_count,
+                  const struct send_terms *terms);
+/* Both, for one record. */
+bool sends_add(struct request *request, const struct record *record,
+               const struct send_terms *terms);
+
+/* The response to a send. */
+void sends_respond(struct caller caller, enum response_code code, struct slice message_ids,
+                   uint32_t queue_id, uint64_t queue_offset);
 
 bool sends_have_news(struct reactor *reactor);
 /* Answers those that storaged is done with. True if that made room in the ring. */

@@ -25,6 +25,8 @@ void *ask_new(size_t size, const struct ask_kind *kind, struct caller caller,
 
 void ask_free(struct ask *ask)
 {
+    if (ask->kind && ask->kind->release)
+        ask->kind->release(ask);
     connection_refund(ask->caller.connection, ask->size);
     caller_release(ask->caller);
     free(ask);

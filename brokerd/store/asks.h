@@ -14,6 +14,7 @@ struct ask_kind {
     void (*on_reply)(struct ask *ask, const struct reply *reply);
     /* Java clients take any error for "no offset stored", so some asks must fail otherwise. */
     bool fails_by_closing;
+    void (*release)(struct ask *ask); /* Of what follows the ask. May be NULL. */
 };
 
 /* May be the first member of something larger. */

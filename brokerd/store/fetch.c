@@ -70,6 +70,9 @@ static void finish_cold(struct task *task)
         connection_output(connection);
     if (fetch->ok) {
         fetch->done(fetch->ask, &fetch->reply, buffer_slice(&fetch->records));
+    } else if (reply_extent(&fetch->reply, 0).commitlog_offset <
+               task->reactor->broker->lanes.gauges->min) {
+        ask_submit(fetch->ask); /* They have expired since storaged answered. */
     } else {
         if (log_limit_allows(&limit))
             log_failure(LOG_LEVEL_ERROR, &fetch->failure);

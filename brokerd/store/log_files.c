@@ -7,6 +7,11 @@
 #include "common/file/file.h"
 #include "common/log/log.h"
 #include "common/memory/memory.h"
+#include "common/remoting/frame.h"
+
+enum {
+    FIRST_READ_SIZE = 2 * KIB
+}; /* Most records are within it. */
 
 void log_files_set_size(struct log_files *files, uint64_t file_size)
 {
@@ -122,6 +127,78 @@ bool log_files_read(struct log_files *files, const struct reply *reply, struct b
     if (files->file_size == 0)
         return error_set(err, ERROR_TIMEOUT, "storaged is not ready");
     return read_runs(files, reply, out, err);
+}
+
+static struct reply reply_of(const struct extent *extent)
+{
+    return (struct reply){.extents = slice_of(extent, sizeof *extent)};
+}
+
+bool log_files_read_extent(struct log_files *files, struct extent extent, struct buffer *out,
+                           struct error *err)
+{
+    struct reply reply = reply_of(&extent);
+    return log_files_read(files, &reply, out, err);
+}
+
+/* False if there is no record, or else with the failure in `err`, if that is not NULL. */
+static bool read_record(struct log_files *files, uint64_t offset, struct buffer *bytes,
+                        struct record *out, struct error *err)
+{
+    const struct log_gauges *gauges = files->store->lanes->gauges;
+    uint64_t end = gauges->written;
+    if (files->file_size == 0 || offset < gauges->min || offset >= end)
+        return false;
+    uint64_t room = MIN(MIN(end - offset, files->file_size - offset % files->file_size),
+                        (uint64_t)FRAME_SIZE_MAX);
+    struct extent extent = {offset, MIN(room, FIRST_READ_SIZE)};
+    struct reply reply = reply_of(&extent);
+    bytes->size = 0;
+    if (!read_runs(files, &reply, bytes, err) || !record_parse_head(buffer_slice(bytes), out) ||
+        out->stamp.commitlog_offset != offset || out->size > room)
+        return false;
+    extent = (struct extent){offset + bytes->size, out->size - MIN(out->size, bytes->size)};
+    return (extent.size == 0 || read_runs(files, &reply, bytes, err)) &&
+           record_check(buffer_slice(bytes), offset, out) == RECORD_SOUND;
+}
+
+bool log_files_read_record(struct log_files *files, uint64_t offset, struct buffer *bytes,
+                           struct record *out, struct error *err)
+{
+    error_set(err, ERROR_INVALID,
+              "there is no sound message at offset %" PRId64 "; it may have expired",
+              (int64_t)offset);
+    bool found = read_record(files, offset, bytes, out, err);
+    bytes->size = found ? out->size : 0;
+    return found;
+}
+
+bool log_files_try_record(struct log_files *files, uint64_t offset, struct buffer *bytes,
+                          struct record *out)
+{
+    return read_record(files, offset, bytes, out, NULL);
+}
+
+/* -1 if there is none. The last close of a large file is slow, so it is left to the caller. */
+static int take_retired(struct log_files *files)
+{
+    uint64_t min = files->store->lanes->gauges->min;
+    WITH_LOCK(&files->mutex);
+    for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX;
+         file++) {
+        if (file->path && file->base < min && file->users == 0) {
+            free(TAKE(file->path));
+            file->last_use = 0;
+            return file->fd;
+        }
+    }
+    return -1;
+}
+
+void log_files_close_retired(struct log_files *files)
+{
+    for (int fd; (fd = take_retired(files)) >= 0;)
+        close(fd);
 }
 
 void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem)

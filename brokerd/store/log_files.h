@@ -3,6 +3,7 @@
 #pragma once
 
 #include "brokerd/store/store_link.h"
+#include "common/record/record.h"
 #include "proto/query.h"
 
 enum {
@@ -34,6 +35,20 @@ MUST_USE bool log_files_try_read(struct log_files *files, const struct reply *re
 /* Blocks. */
 MUST_USE bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,
                              struct error *err);
+
+/* The checked record at a log offset that a client gave. `out` borrows from `bytes`, which is
+ * emptied first. An offset without a record is ERROR_INVALID. Blocks. */
+MUST_USE bool log_files_read_record(struct log_files *files, uint64_t offset, struct buffer *bytes,
+                                    struct record *out, struct error *err);
+/* The same, if it is there and needs neither the disk nor storaged. */
+MUST_USE bool log_files_try_record(struct log_files *files, uint64_t offset, struct buffer *bytes,
+                                   struct record *out);
+/* Bytes within one file. Blocks. */
+MUST_USE bool log_files_read_extent(struct log_files *files, struct extent extent,
+                                    struct buffer *out, struct error *err);
+
+/* Closes the files that retention has deleted, which frees their space. Blocks. */
+void log_files_close_retired(struct log_files *files);
 
 /* Logs a record that must not be served, with its file. */
 void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem);

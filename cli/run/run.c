@@ -6,6 +6,7 @@
 #include "cli/run/supervisor.h"
 #include "common/log/log.h"
 #include "common/net/address.h"
+#include "common/service/service.h"
 
 static void announce(const struct settings *settings)
 {
@@ -80,6 +81,7 @@ int command_run(int argc, char **argv)
     struct error err;
     if (!settings_load(&settings, path, &options, &err))
         return command_failure(&err);
+    setenv(ENV_SETTINGS_FILE, path ? path : "", 1);
     int status = prints_all || prints_important
                      ? print_settings(&settings, prints_all ? SETTINGS_ALL : SETTINGS_IMPORTANT)
                      : supervise(&settings, watchdog_ms);

@@ -209,6 +209,7 @@ bool properties_file_parse(struct slice bytes, const char *origin, struct proper
         struct assignment *assignment = &VECTOR_LAST(&out->assignments);
         AUTO_BUFFER struct buffer joined = {0};
         join_continued(line, &lines, &joined);
+        assignment->last_line = lines.number;
         if (!parse_assignment(buffer_slice(&joined), assignment, err))
             return error_wrap(err, "%s:%zu", origin, assignment->line);
     }

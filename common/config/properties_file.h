@@ -12,6 +12,7 @@ struct assignment {
     char *key;
     char *value; /* Trimmed. */
     size_t line; /* Where it starts, counting from 1. */
+    size_t last_line;
 };
 
 struct properties_file {

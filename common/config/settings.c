@@ -276,3 +276,9 @@ void settings_print(const struct settings *settings, enum settings_selection sel
         properties_file_print(out, KEYS[i].name, buffer_text(&value));
     }
 }
+
+uint64_t settings_in_memory_bytes(const struct settings *settings)
+{
+    uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    return ram / 100 * (uint64_t)settings->access_message_in_memory_max_ratio;
+}

@@ -216,6 +216,9 @@ void settings_print(const struct settings *settings, enum settings_selection sel
 const char *flush_disk_type_name(enum flush_disk_type type);
 const char *broker_role_name(enum broker_role role);
 
+/* How much of the log's end counts as being in memory. It asks the system each time. */
+uint64_t settings_in_memory_bytes(const struct settings *settings);
+
 static inline bool settings_embed_name_server(const struct settings *settings)
 {
     return !settings->namesrv_addr[0] && !settings->fetch_namesrv_addr_by_address_server;

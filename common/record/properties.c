@@ -17,3 +17,22 @@ void properties_add(struct buffer *properties, struct slice name, struct slice v
     buffer_add_u8(properties, PROPERTY_NAME_END);
     buffer_add(properties, value);
 }
+
+void properties_add_all(struct buffer *out, struct slice properties, const char *const *except)
+{
+    for (struct property property; properties_next(&properties, &property);) {
+        const char *const *name = except;
+        while (*name && !slice_is(property.name, *name))
+            name++;
+        if (!*name)
+            properties_add(out, property.name, property.value);
+    }
+}
+
+void properties_add_number(struct buffer *properties, struct slice name, int64_t value)
+{
+    uint8_t digits[DECIMAL_MAX];
+    struct writer w = writer_over(digits, sizeof digits);
+    write_decimal(&w, value);
+    properties_add(properties, name, writer_slice(&w));
+}

@@ -33,3 +33,6 @@ struct slice properties_find(struct slice properties, struct slice name);
 
 /* Adds a pair to a buffer that holds only properties. */
 void properties_add(struct buffer *properties, struct slice name, struct slice value);
+/* Adds all of `properties` but those named in `except`, which ends with NULL. */
+void properties_add_all(struct buffer *out, struct slice properties, const char *const *except);
+void properties_add_number(struct buffer *properties, struct slice name, int64_t value);

@@ -2,6 +2,7 @@
 
 #include "common/bytes/reader.h"
 #include "common/hash/crc32.h"
+#include <ctype.h>
 
 enum {
     QUEUE_OFFSET_AT = 20,
@@ -184,4 +185,23 @@ void message_id_write(struct writer *w, const struct host *store_host, uint64_t 
         hex[2 * i] = digits[bytes[i] >> 4];
         hex[2 * i + 1] = digits[bytes[i] & 0xF];
     }
+}
+
+bool message_id_offset(struct slice id, int64_t *out)
+{
+    enum {
+        IPV4_ID_SIZE = 32,
+        OFFSET_DIGITS = 16
+    };
+    if (id.size != IPV4_ID_SIZE && id.size != MESSAGE_ID_MAX)
+        return false;
+    uint64_t offset = 0;
+    for (size_t i = 0; i < id.size; i++) {
+        size_t digit = slice_index_of(SLICE("0123456789ABCDEF"), (uint8_t)toupper(id.data[i]));
+        if (digit == OFFSET_DIGITS)
+            return false;
+        offset = offset << 4 | digit;
+    }
+    *out = (int64_t)offset;
+    return true;
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/clock/clock.h"
+#include "common/config/change.h"
 #include "common/log/log.h"
 #include "common/memory/memory.h"
 #include "common/service/pulse.h"
@@ -132,6 +133,10 @@ void service_open(struct service *service, const char *name, int argc, char **ar
         exit(EXIT_PERMANENT);
     }
     describe_process(&service->process, name);
+    const char *original = getenv(ENV_SETTINGS_FILE);
+    service->settings_path = !original ? path : original[0] ? original : NULL;
+    if (original && original[0] && service->process.restarts > 0)
+        settings_catch_up(&service->settings, original);
     service->neighbour = environment_or(ENV_NEIGHBOUR, "");
     socket_count = sd_listen_fds_with_names(0, &socket_names);
     raise_descriptor_limit();

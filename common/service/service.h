@@ -23,10 +23,13 @@ enum {
 #define ENV_NEIGHBOUR "GANTRY_NEIGHBOUR" /* The link address to connect to. */
 #define ENV_RESTARTS  "GANTRY_RESTARTS"  /* How many predecessors this process had. */
 #define ENV_LAST_EXIT "GANTRY_LAST_EXIT" /* How the last one ended. */
+/* Where the settings came from, if -c names a frozen copy. Empty: from no file. */
+#define ENV_SETTINGS_FILE "GANTRY_SETTINGS_FILE"
 
 struct service {
     struct settings settings;
-    Pb__Process process;   /* This process, for link_greet. */
+    const char *settings_path; /* The file that a change goes to, or NULL. */
+    Pb__Process process;       /* This process, for link_greet. */
     const char *neighbour; /* The link address of storaged for brokerd, of flushd for storaged. */
     int stop_fd;           /* Readable from the first SIGTERM or SIGINT on. Poll it, never read. */
 };

@@ -1,5 +1,6 @@
 #include "storaged/flush/flusher.h"
 
+#include "common/clock/clock.h"
 #include "storaged/disk/store_file.h"
 #include "storaged/flush/session.h"
 
@@ -45,6 +46,17 @@ static void fail_session(struct flusher *flusher, struct flush_note result)
     link_shut_down(flusher->link);
 }
 
+static void time_result(struct flusher *flusher, uint64_t durable)
+{
+    if (flusher->timed_offset == 0 || durable < flusher->timed_offset)
+        return;
+    int64_t now_ns = clock_monotonic_ns();
+    buckets_add(&flusher->sync_time_us, (uint64_t)(now_ns - flusher->timed_since_ns) / 1000);
+    /* The orders that came meanwhile share the sync that begins now. */
+    flusher->timed_offset = flusher->posted > durable ? flusher->posted : 0;
+    flusher->timed_since_ns = now_ns;
+}
+
 uint64_t flusher_collect(struct flusher *flusher)
 {
     uint64_t durable = 0;
@@ -61,6 +73,7 @@ uint64_t flusher_collect(struct flusher *flusher)
             fail_session(flusher, result);
         } else {
             durable = result.offset;
+            time_result(flusher, durable);
             flusher->failures_in_a_row = 0;
             trouble_clear(&flusher->trouble, "syncing the log");
             flush_session_post_order(flusher); /* In case the ring was full. */
@@ -147,12 +160,19 @@ static void describe(struct flusher *flusher, Pb__StoreStatus *status)
 bool flusher_send_status(struct flusher *flusher, Pb__StoreStatus *status, struct link *to,
                          uint64_t id, struct error *err)
 {
+    uint64_t buckets[BUCKET_COUNT];
+    for (size_t i = 0; i < BUCKET_COUNT; i++)
+        buckets[i] = flusher->sync_time_us.counts[i];
+    status->sync_time_buckets = buckets;
+    status->n_sync_time_buckets = BUCKET_COUNT;
+    status->sync_time_total_us = flusher->sync_time_us.total;
     describe(flusher, status);
     Pb__Control control = CONTROL(STORE_STATUS, store_status, status);
     control.id = id;
     bool ok = link_send(to, &control, NULL, 0, err);
     if (status->flushd)
         pb__process__free_unpacked(status->flushd, NULL);
+    status->sync_time_buckets = NULL;
     free(status->flush_engine);
     free(status->last_sync_failure);
     return ok;

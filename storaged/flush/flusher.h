@@ -8,6 +8,7 @@
 
 #include "common/link/link.h"
 #include "common/service/service.h"
+#include "common/stats/buckets.h"
 #include "common/thread/worker.h"
 #include "proto/flush.h"
 #include "storaged/disk/trouble.h"
@@ -29,6 +30,9 @@ struct flusher {
     bool is_live; /* Orders may go out. */
     uint64_t wanted;
     uint64_t posted;
+    uint64_t timed_offset; /* The order whose result is being timed, or 0. */
+    int64_t timed_since_ns;
+    struct buckets sync_time_us;
     unsigned failures_in_a_row;
     uint64_t sync_failures;
     struct error last_failure;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/clock/clock.h"
 #include "common/log/log.h"
 #include "common/thread/poller.h"
 #include "storaged/log/log_tail.h"
@@ -20,6 +21,10 @@ void flush_session_post_order(struct flusher *flusher)
     if (flusher->is_live && flusher->wanted > flusher->posted &&
         flush_note_post(&channel->orders, (struct flush_note){.offset = flusher->wanted})) {
         flusher->posted = flusher->wanted;
+        if (flusher->timed_offset == 0) {
+            flusher->timed_offset = flusher->posted;
+            flusher->timed_since_ns = clock_monotonic_ns();
+        }
         doorbell_ring(&channel->flushd_bell);
     }
 }

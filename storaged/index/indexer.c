@@ -95,7 +95,8 @@ static bool add_stride(struct indexer *indexer, struct scanner *scanner, struct 
 static bool catch_up(struct indexer *indexer, int64_t deadline_ms, struct error *err)
 {
     struct commit_log *log = &indexer->store->log;
-    if (!indexer->is_open && !open_index(indexer, err))
+    if ((!indexer->is_open && !open_index(indexer, err)) ||
+        !key_index_expire(&indexer->index, log->min, err))
         return false;
     if (!indexer->store->settings->message_index_enable)
         return true;
@@ -126,7 +127,7 @@ static bool answer_query(struct indexer *indexer, struct job *job, struct error 
         uint64_t offset = search.offsets.items[i];
         struct record_head head = {0};
         if (offset >= log->min && offset < log->durable)
-            ok = commit_log_read_head(log, &file, offset, &head, err);
+            ok = commit_log_read_head(log, &file, offset, &head, err) || offset < log->min;
         if (head.size > 0 && head.store_time_ms >= search.begin_ms &&
             head.store_time_ms - 999 <= search.end_ms)
             answer_add_extent(&job->answer, offset, head.size);

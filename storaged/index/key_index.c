@@ -228,6 +228,17 @@ bool key_index_count_last_keys(struct key_index *index, size_t *out, struct erro
     return true;
 }
 
+bool key_index_expire(struct key_index *index, uint64_t log_min, struct error *err)
+{
+    while (index->files.all.count > 1 && index->files.all.items[0].header.last_offset < log_min) {
+        if (!path_remove(index->files.all.items[0].path, err))
+            return false;
+        free(index->files.all.items[0].path);
+        VECTOR_DROP_FRONT(&index->files.all, 1);
+    }
+    return true;
+}
+
 struct index_header key_index_last_header(const struct key_index *index)
 {
     return index->files.all.count > 0 ? last_file(index)->header : (struct index_header){0};

@@ -40,6 +40,9 @@ MUST_USE bool key_index_count_last_keys(struct key_index *index, size_t *out, st
 /* Makes what was added durable; with the slots, also usable by RocketMQ. */
 MUST_USE bool key_index_commit(struct key_index *index, bool with_slots, struct error *err);
 
+/* Removes the files, but never the last, whose records all lie before `log_min`. */
+MUST_USE bool key_index_expire(struct key_index *index, uint64_t log_min, struct error *err);
+
 /* The last file's header; zeros if there is no file. */
 struct index_header key_index_last_header(const struct key_index *index);
 /* The last store time in a full file. */

@@ -2,16 +2,20 @@
 
 #include "common/clock/clock.h"
 #include "common/service/crash_point.h"
+#include "common/thread/poller.h"
+#include "storaged/detour/transaction_files.h"
 #include "storaged/keep/publish.h"
 
 enum {
     /* A round over many queues is costly, so the pause after it grows with it. */
     PAUSE_PER_WORK = 3,
     STRETCHED_PAUSE_MAX_MS = 2000,
+    SYNC_WAIT_MAX_MS = 5000,
 };
 
 struct filing {
     struct queue *queue;
+    uint64_t first;
     uint64_t length;
 };
 
@@ -43,7 +47,7 @@ static void list_filings(struct round *round)
             queues->busy.items[kept++] = queue;
         uint64_t length = queue_length_at(queue, round->offset);
         if (length > queue->filed)
-            VECTOR_PUSH(&round->filings, (struct filing){queue, length});
+            VECTOR_PUSH(&round->filings, (struct filing){queue, queue->first, length});
     }
     queues->busy.count = kept;
 }
@@ -68,15 +72,19 @@ static bool write_entries(struct round *round, struct filing filing, struct erro
     size_t room = MIN(filing.length - from, (size_t)QUEUE_READ_CHUNK * 4);
     AUTO_FREE struct queue_entry *entries = memory_resize(NULL, room, sizeof *entries);
     /* A predecessor may have made the folders and died before it synced them. */
-    if (from == 0) {
+    bool is_new = from == 0 || (from == filing.first && store->copied_until > 0);
+    if (is_new) {
         names_add(&round->unsynced, path_parent(files.folder));
         names_add(&round->unsynced, text_copy(store->queues.folder));
         names_add(&round->unsynced, text_copy(store->root));
     }
-    if (from == 0 ||
+    if (is_new ||
         (from - 1) / files.entries_per_file != (filing.length - 1) / files.entries_per_file)
         names_add(&round->unsynced, text_copy(files.folder));
 
+    /* A slave's queue can begin anywhere. */
+    if (is_new && from > 0 && !queue_files_trim_front(&files, from, &round->unsynced, err))
+        return false;
     for (size_t count = 0; from < filing.length; from += count) {
         count = MIN(filing.length - from, room);
         copy_tail(&store->queues, filing.queue, from, count, entries);
@@ -117,22 +125,31 @@ static bool file_queues(struct round *round, struct error *err)
     return true;
 }
 
-static bool run_round(struct keeper *keeper, bool is_last, struct error *err)
+enum round_kind {
+    ROUND_IF_NEEDED,
+    ROUND_FORCED,
+    ROUND_LAST
+};
+
+static bool run_round(struct keeper *keeper, enum round_kind kind, struct error *err)
 {
+    WITH_LOCK(&keeper->round_mutex);
     struct store *store = keeper->store;
     __attribute__((cleanup(round_free))) struct round round = {
         .keeper = keeper, .offset = store->log.durable, .last_record = UINT64_MAX};
     struct indexer_progress index = indexer_progress(keeper->indexer);
     list_filings(&round);
-    if (!is_last && round.offset == store->resume.offset &&
+    if (kind == ROUND_IF_NEEDED && round.offset == store->resume.offset &&
         index.position.offset == store->resume.index.offset)
-        return true;
+        return delays_save(&store->delays, round.offset, err) &&
+               transactions_save(store, round.offset, err);
     if (!file_queues(&round, err) ||
         !publish_resume_point(store, round.offset, index.position, err))
         return false;
     keeper->resume_offset = round.offset;
     CRASH_POINT("storaged.published");
-    return publish_checkpoint(store, round.last_record, index.full_until_ms, is_last, err);
+    return publish_checkpoint(store, round.last_record, index.full_until_ms, kind == ROUND_LAST,
+                              err);
 }
 
 static void note_result(struct trouble *trouble, const char *activity, bool ok,
@@ -158,7 +175,8 @@ static void *run(void *argument)
                         offsets_save(&keeper->store->offsets, &err), &err);
             save_due_ms = begun_ms + settings->flush_consumer_offset_interval_ms;
         }
-        note_result(&keeper->trouble, "writing the queues", run_round(keeper, false, &err), &err);
+        note_result(&keeper->trouble, "writing the queues",
+                    run_round(keeper, ROUND_IF_NEEDED, &err), &err);
         pause_ms =
             MAX(settings->flush_interval_consume_queue_ms,
                 MIN((clock_monotonic_ms() - begun_ms) * PAUSE_PER_WORK, STRETCHED_PAUSE_MAX_MS));
@@ -179,5 +197,18 @@ void keeper_stop(struct keeper *keeper)
 
 bool keeper_finish(struct keeper *keeper, struct error *err)
 {
-    return run_round(keeper, true, err);
+    return run_round(keeper, ROUND_LAST, err);
+}
+
+bool keeper_catch_up(struct keeper *keeper, struct error *err)
+{
+    const struct store *store = keeper->store;
+    uint64_t offset = store->log.written;
+    flusher_order(keeper->flusher, offset);
+    for (int64_t deadline_ms = clock_monotonic_ms() + SYNC_WAIT_MAX_MS; store->log.durable < offset;
+         wait_readable(-1, -1, 1))
+        if (clock_monotonic_ms() >= deadline_ms || worker_is_stopping(&keeper->worker))
+            return error_set(err, ERROR_TIMEOUT,
+                             "the log is not being synced; see `gantry status`");
+    return run_round(keeper, ROUND_FORCED, err);
 }

@@ -19,7 +19,8 @@ struct keeper {
     _Atomic uint64_t resume_offset;
     struct trouble trouble;
     struct trouble offsets_trouble;
-    struct worker worker; /* Wake it for an early round. */
+    struct worker worker;        /* Wake it for an early round. */
+    pthread_mutex_t round_mutex; /* Hold it to keep rounds away from the queues. */
 };
 
 /* Fill the first four fields before. */
@@ -28,3 +29,6 @@ void keeper_stop(struct keeper *keeper);
 
 /* After keeper_stop: one last round, with the checkpoint synced too. */
 MUST_USE bool keeper_finish(struct keeper *keeper, struct error *err);
+
+/* For any thread: has the log synced as far as it is written, and then runs a round itself. */
+MUST_USE bool keeper_catch_up(struct keeper *keeper, struct error *err);

@@ -1,6 +1,7 @@
 #include "storaged/keep/publish.h"
 
 #include "common/thread/thread.h"
+#include "storaged/detour/transaction_files.h"
 
 static void add_queues(struct resume_point *point, struct queue_table *queues)
 {
@@ -25,7 +26,8 @@ bool publish_resume_point(struct store *store, uint64_t offset, struct index_pos
                                                    .queue_file_size = store->queues.file_size,
                                                    .index = index};
     add_queues(&point, &store->queues);
-    if (!resume_point_fingerprint(&store->log, offset, &point.fingerprint, err) ||
+    if (!delays_save(&store->delays, offset, err) || !transactions_save(store, offset, err) ||
+        !resume_point_fingerprint(&store->log, offset, &point.fingerprint, err) ||
         !resume_point_write(store->own_folder, &point, err))
         return false;
     resume_point_free(&store->resume);

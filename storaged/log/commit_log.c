@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "common/bytes/reader.h"
+#include "common/file/fd.h"
 #include "common/log/log.h"
 #include "common/thread/thread.h"
 #include "storaged/disk/store_file.h"
+#include <fcntl.h>
 
 static int compare_files(const void *a, const void *b)
 {
@@ -116,8 +118,7 @@ uint64_t commit_log_files_end(struct commit_log *log)
     return log->files.count > 0 ? VECTOR_LAST(&log->files).base + log->file_size : log->min;
 }
 
-/* NULL if no file holds the offset. */
-static char *copy_path(struct commit_log *log, uint64_t offset)
+char *commit_log_path(struct commit_log *log, uint64_t offset)
 {
     WITH_LOCK(&log->mutex);
     struct log_file wanted = {.base = commit_log_base_of(log, offset)};
@@ -141,7 +142,7 @@ bool commit_log_seek(struct commit_log *log, struct log_handle *handle, uint64_t
         return true;
     log_handle_close(handle);
     handle->base = commit_log_base_of(log, offset);
-    handle->path = copy_path(log, offset);
+    handle->path = commit_log_path(log, offset);
     if (!handle->path)
         return error_set(err, ERROR_INVALID, "no log file holds offset %" PRIu64, offset);
     return file_open(handle->path, flags, &handle->fd, err);
@@ -167,6 +168,22 @@ bool commit_log_read_head(struct commit_log *log, struct log_handle *handle, uin
     *out = found ? (struct record_head){record.size, record.stamp.store_time_ms}
                  : (struct record_head){0};
     return true;
+}
+
+bool commit_log_read_record(struct commit_log *log, struct log_handle *handle, uint64_t offset,
+                            size_t size, struct buffer *bytes, struct record *out,
+                            struct error *err)
+{
+    bytes->size = 0;
+    if (!commit_log_read(log, handle, offset, buffer_reserve(bytes, size), size, err))
+        return offset < log->min &&
+               error_set(err, ERROR_DAMAGED, "the record at offset %" PRIu64 " has expired",
+                         offset);
+    bytes->size = size;
+    enum record_flaw flaw = record_check(buffer_slice(bytes), offset, out);
+    return flaw == RECORD_SOUND ||
+           error_set(err, ERROR_DAMAGED, "the record at offset %" PRIu64 " is damaged: %s", offset,
+                     record_flaw_text(flaw));
 }
 
 char *commit_log_new_path(const struct commit_log *log, uint64_t base)
@@ -200,9 +217,26 @@ bool commit_log_remove_after(struct commit_log *log, uint64_t offset, struct err
     return true;
 }
 
+bool commit_log_remove_first(struct commit_log *log, struct error *err)
+{
+    AUTO_FREE char *path = commit_log_path(log, log->min);
+    /* While it is open the unlink is quick, and the space comes back at the close. */
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    log->min += log->file_size; /* First, so that whoever finds the file gone knows why. */
+    if (!path_remove(path, err)) {
+        log->min -= log->file_size;
+        return false;
+    }
+    WITH_LOCK(&log->mutex);
+
+    free(log->files.items[0].path);
+    VECTOR_DROP_FRONT(&log->files, 1);
+    return true;
+}
+
 char *commit_log_describe(struct commit_log *log, uint64_t offset)
 {
-    AUTO_FREE char *path = copy_path(log, offset);
+    AUTO_FREE char *path = commit_log_path(log, offset);
     if (!path)
         return text_format("offset %" PRIu64 " (no file %020" PRIu64 " in %s)", offset,
                            commit_log_base_of(log, offset), log->folders.all.items[0]);

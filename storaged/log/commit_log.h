@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "common/bytes/buffer.h"
 #include "common/config/settings.h"
 #include "common/record/record.h"
 #include "storaged/disk/folder.h"
@@ -21,7 +22,7 @@ struct log_file {
 struct commit_log {
     struct names folders; /* Sorted, as RocketMQ spreads files over them. */
     uint64_t file_size;
-    uint64_t min;
+    _Atomic uint64_t min;     /* Retention raises it. */
     _Atomic uint64_t written; /* Whoever loads either may read the log up to there. */
     _Atomic uint64_t durable;
 
@@ -75,12 +76,23 @@ struct record_head {
 MUST_USE bool commit_log_read_head(struct commit_log *log, struct log_handle *handle,
                                    uint64_t offset, struct record_head *out, struct error *err);
 
+/* The record of that size at `offset`, into `bytes`, which `out` borrows from. One that fails its
+ * checks or has expired is ERROR_DAMAGED. */
+MUST_USE bool commit_log_read_record(struct commit_log *log, struct log_handle *handle,
+                                     uint64_t offset, size_t size, struct buffer *bytes,
+                                     struct record *out, struct error *err);
+
 /* Where a new file at that offset goes. The caller frees it. */
 MUST_USE char *commit_log_new_path(const struct commit_log *log, uint64_t base);
 /* Adds the next file, durably. */
 MUST_USE bool commit_log_add_file(struct commit_log *log, struct error *err);
 /* Removes, durably, the files that begin after `offset`. */
 MUST_USE bool commit_log_remove_after(struct commit_log *log, uint64_t offset, struct error *err);
+
+/* Raises `min` past the first file, and removes that durably. */
+MUST_USE bool commit_log_remove_first(struct commit_log *log, struct error *err);
+/* NULL if no file holds the offset. The caller frees it. */
+MUST_USE char *commit_log_path(struct commit_log *log, uint64_t offset);
 
 /* "offset N (file, byte M)", for messages. The caller frees it. */
 MUST_USE char *commit_log_describe(struct commit_log *log, uint64_t offset);

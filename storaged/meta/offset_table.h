@@ -8,7 +8,7 @@
  * padded to 8 bytes, with the value in the machine's byte order. The first bad row ends the table.
  * The digests are of the consumerOffset.json that Gantry wrote last, and of the one it is writing:
  * any other has been edited, or written by RocketMQ, and wins over the table.
- * Threads: one adds and stores; one sets the digests and syncs. */
+ * Threads: one at a time adds and stores; one sets the digests and syncs. */
 #pragma once
 
 #include <stdatomic.h>

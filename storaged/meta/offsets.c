@@ -8,6 +8,9 @@
 #include "common/thread/thread.h"
 #include "storaged/disk/folder.h"
 
+/* The value of an offset that has been removed. Its row in the table stays. */
+#define FORGOTTEN OFFSET_VALUE_MAX
+
 struct offset {
     UT_hash_handle hh;
     _Atomic int64_t value;
@@ -59,7 +62,6 @@ static struct offset *obtain(struct offsets *offsets, int64_t initial)
     memcpy((char *)offset + offsetof(struct offset, queue_id), offsets->key.data,
            offsets->key.size);
     HASH_ADD(hh, offsets->by_key, queue_id, (unsigned)offsets->key.size, offset);
-    WITH_LOCK(&offsets->mutex);
     VECTOR_PUSH(&offsets->all, offset);
     offsets->changed = true;
     return offset;
@@ -67,7 +69,7 @@ static struct offset *obtain(struct offsets *offsets, int64_t initial)
 
 static int64_t within_range(int64_t value)
 {
-    return MAX(0, MIN(value, OFFSET_VALUE_MAX));
+    return MAX(0, MIN(value, FORGOTTEN - 1));
 }
 
 /* Without a context it only checks the row. */
@@ -158,6 +160,8 @@ static bool clamp(struct offsets *offsets, struct offset *offset, struct queue_t
     struct slice topic = slice_split(&group, '@');
     const struct queue *queue = queue_find(queues, topic, offset->queue_id);
     int64_t length = queue ? (int64_t)queue_length(queue) : 0;
+    if (offset->value == FORGOTTEN)
+        return false;
     bool is_beyond = offset->value > length;
     if (is_beyond && log_limit_allows(&limit))
         log_warn("%s was at %" PRId64 " in queue %u, which ends at %" PRId64 "; moving it there",
@@ -186,16 +190,19 @@ bool offsets_begin(struct offsets *offsets, struct queue_table *queues, struct e
 bool offsets_get(struct offsets *offsets, struct slice topic, struct slice group, uint32_t queue_id,
                  int64_t *out)
 {
+    WITH_LOCK(&offsets->mutex);
     set_key(offsets, topic, group, queue_id);
     const struct offset *offset = find(offsets);
-    if (offset)
-        *out = offset->value;
-    return offset;
+    if (!offset || offset->value == FORGOTTEN)
+        return false;
+    *out = offset->value;
+    return true;
 }
 
 void offsets_commit(struct offsets *offsets, struct slice topic, struct slice group,
                     uint32_t queue_id, int64_t value)
 {
+    WITH_LOCK(&offsets->mutex);
     set_key(offsets, topic, group, queue_id);
     value = within_range(value);
     struct offset *offset = obtain(offsets, value);
@@ -212,30 +219,79 @@ static int compare_offsets(const void *a, const void *b)
                    : (left->queue_id > right->queue_id) - (left->queue_id < right->queue_id);
 }
 
+struct selection {
+    VECTOR(struct offset *) all;
+};
+
+/* Holds the mutex only to copy the list, since the append loop needs it. */
+static struct selection select_offsets(struct offsets *offsets, struct slice topic,
+                                       struct slice group)
+{
+    struct selection found = {0};
+    pthread_mutex_lock(&offsets->mutex);
+    VECTOR_EACH(offset, &offsets->all)
+        VECTOR_PUSH(&found.all, *offset);
+    pthread_mutex_unlock(&offsets->mutex);
+
+    size_t kept = 0;
+    VECTOR_EACH(offset, &found.all) {
+        struct slice its_group = name_of(*offset);
+        struct slice its_topic = slice_split(&its_group, '@');
+        if ((*offset)->value != FORGOTTEN && (topic.size == 0 || slice_equals(topic, its_topic)) &&
+            (group.size == 0 || slice_equals(group, its_group)))
+            found.all.items[kept++] = *offset;
+    }
+    found.all.count = kept;
+    VECTOR_SORT(&found.all, compare_offsets);
+    return found;
+}
+
+void offsets_list(struct offsets *offsets, struct slice topic, struct slice group,
+                  struct group_offsets *out)
+{
+    struct selection found = select_offsets(offsets, topic, group);
+    VECTOR_EACH(offset, &found.all) {
+        struct group_offset listed = {
+            .group = name_of(*offset), .queue_id = (*offset)->queue_id, .value = (*offset)->value};
+        listed.topic = slice_split(&listed.group, '@');
+        if (listed.value != FORGOTTEN)
+            VECTOR_PUSH(&out->all, listed);
+    }
+    VECTOR_FREE(&found.all);
+}
+
+void offsets_forget(struct offsets *offsets, struct slice topic, struct slice group)
+{
+    struct selection found = select_offsets(offsets, topic, group);
+    VECTOR_EACH(offset, &found.all) {
+        WITH_LOCK(&offsets->mutex);
+        store(offsets, *offset, FORGOTTEN);
+    }
+    VECTOR_FREE(&found.all);
+}
+
 static void export(struct offsets *offsets, struct buffer *out)
 {
-    VECTOR(struct offset *) sorted = {0};
-    {
-        WITH_LOCK(&offsets->mutex);
-        VECTOR_EACH(offset, &offsets->all)
-            VECTOR_PUSH(&sorted, *offset);
-    }
-    VECTOR_SORT(&sorted, compare_offsets);
+    struct selection sorted = select_offsets(offsets, SLICE(""), SLICE(""));
+    struct offset *const *items = sorted.all.items;
     struct json_writer w = config_file_begin(&offsets->file, out);
-    for (size_t i = 0; i < sorted.count;) {
-        const char *name = sorted.items[i]->name;
+    for (size_t i = 0; i < sorted.all.count;) {
+        const char *name = items[i]->name;
         json_key(&w, name);
         w.layout = JSON_COMPACT;
         json_begin_object(&w);
-        for (; i < sorted.count && strcmp(sorted.items[i]->name, name) == 0; i++) {
-            json_key_i64(&w, (int32_t)sorted.items[i]->queue_id);
-            json_write_i64(&w, sorted.items[i]->value);
+        for (; i < sorted.all.count && strcmp(items[i]->name, name) == 0; i++) {
+            int64_t value = items[i]->value;
+            if (value == FORGOTTEN)
+                continue;
+            json_key_i64(&w, (int32_t)items[i]->queue_id);
+            json_write_i64(&w, value);
         }
         json_end_object(&w);
         w.layout = JSON_INDENTED;
     }
     config_file_end(&w);
-    VECTOR_FREE(&sorted);
+    VECTOR_FREE(&sorted.all);
 }
 
 bool offsets_save(struct offsets *offsets, struct error *err)

@@ -1,7 +1,7 @@
 /* offsets: where each consumer group is in each queue.
  *
  * consumerOffset.json is saved on schedule; the table under gantry/ has every commit since.
- * Threads: the append loop gets and commits; one other saves. */
+ * Threads: any, but only one saves. */
 #pragma once
 
 #include <pthread.h>
@@ -22,7 +22,7 @@ struct offsets {
 
     atomic_bool changed;
     pthread_mutex_t mutex;
-    VECTOR(struct offset *) all; /* Only ever added to, under the mutex. */
+    VECTOR(struct offset *) all; /* Only ever added to. */
 };
 
 /* Changes nothing. Close them whatever the result. */
@@ -37,6 +37,23 @@ MUST_USE bool offsets_get(struct offsets *offsets, struct slice topic, struct sl
                           uint32_t queue_id, int64_t *out);
 void offsets_commit(struct offsets *offsets, struct slice topic, struct slice group,
                     uint32_t queue_id, int64_t value);
+
+struct group_offset {
+    struct slice topic; /* Both last as long as the offsets. */
+    struct slice group;
+    uint32_t queue_id;
+    int64_t value;
+};
+
+struct group_offsets {
+    VECTOR(struct group_offset) all;
+};
+
+/* In these two an empty topic or group stands for all. */
+/* Sorted by "topic@group", then queue. */
+void offsets_list(struct offsets *offsets, struct slice topic, struct slice group,
+                  struct group_offsets *out);
+void offsets_forget(struct offsets *offsets, struct slice topic, struct slice group);
 
 /* Writes consumerOffset.json if anything changed. */
 MUST_USE bool offsets_save(struct offsets *offsets, struct error *err);

@@ -1,8 +1,10 @@
 #include "storaged/queue/queue.h"
 
 #include "common/hash/java_hash.h"
+#include "common/log/log.h"
 #include "common/record/properties.h"
 #include "common/thread/thread.h"
+#include <inttypes.h>
 
 void queue_table_init(struct queue_table *table, const struct settings *settings)
 {
@@ -103,6 +105,34 @@ void queue_shorten_tail(struct queue_table *table, struct queue *queue, uint64_t
     table->tail_entries -= count;
     if (queue->tail.count == 0)
         VECTOR_FREE(&queue->tail);
+}
+
+void queue_follow(struct queue_table *table, struct queue *queue, const struct record *record,
+                  const struct settings *settings)
+{
+    enum {
+        GAP_MAX = 1000000
+    };
+    static struct log_limit limit;
+    uint64_t at = record->stamp.queue_offset;
+    if (queue_length(queue) == 0) /* The slave's log begins later than the master's. */
+        queue->first = queue->tail_start = queue->filed = at;
+    if (at != queue_length(queue) && log_limit_allows(&limit))
+        log_warn("the master's record at offset %" PRIu64 " claims place %" PRIu64
+                 " in %s/%u, where %" PRIu64 " is next",
+                 record->stamp.commitlog_offset, at, queue->key.topic, queue->key.id,
+                 queue_length(queue));
+    if (at < queue_length(queue))
+        return;
+    while (at > queue_length(queue) && at - queue_length(queue) <= GAP_MAX)
+        queue_push(table, queue, QUEUE_FILLER);
+    queue_push(table, queue, queue_entry_of(record, settings));
+}
+
+void queue_reset(struct queue_table *table, struct queue *queue)
+{
+    queue_shorten_tail(table, queue, queue_length(queue));
+    queue_set_filed_length(queue, 0);
 }
 
 void queue_set_filed_length(struct queue *queue, uint64_t length)

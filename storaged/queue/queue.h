@@ -54,7 +54,8 @@ struct queue {
     uint64_t filed;
     VECTOR(struct queue_entry) tail;
     enum queue_state state;
-    bool is_busy; /* It is in the table's list. */
+    bool is_busy;   /* It is in the table's list. */
+    bool is_doomed; /* It is being dropped, and takes no appends. */
 
     /* The append loop's alone. */
     uint32_t watchers; /* A bit for each lane to tell when it shows more than watch_from. */
@@ -102,6 +103,19 @@ uint64_t queue_length_at(const struct queue *queue, uint64_t log_offset);
 void queue_push(struct queue_table *table, struct queue *queue, struct queue_entry entry);
 /* Frees the tail's entries before `offset`, which are filed. */
 void queue_shorten_tail(struct queue_table *table, struct queue *queue, uint64_t offset);
+/* For a master's record: gives it the place that it names, as far as the queue allows. */
+void queue_follow(struct queue_table *table, struct queue *queue, const struct record *record,
+                  const struct settings *settings);
+
+/* Makes it empty. All of it must be filed. */
+void queue_reset(struct queue_table *table, struct queue *queue);
+
+/* True if retention may have deleted its first messages since `first` was found. */
+static inline bool queue_may_have_expired(const struct queue *queue, uint64_t log_min)
+{
+    return queue->first < queue->filed && queue->first_log_offset < log_min;
+}
+
 /* For recovery, on a queue without a tail. */
 void queue_set_filed_length(struct queue *queue, uint64_t length);
 

@@ -40,12 +40,15 @@ bool queue_find_first(struct queue_table *table, struct queue *queue, const stru
     AUTO_QUEUE_FILES struct queue_files files = queue_files_of(table, queue);
     struct span span = span_of(table, queue);
     struct queue_entry entry;
-    if (!queue_files_search(&files, span.first, span.filed, log->min, &span.first, &entry, err))
+    uint64_t log_min = log->min;
+    if (!queue_files_search(&files, span.first, span.filed, log_min, &span.first, &entry, err))
         return false;
     *out_whole = entry.size != 0;
     WITH_LOCK(&table->mutex);
-    if (*out_whole)
+    if (*out_whole && span.first >= queue->first) {
         queue->first = span.first;
+        queue->first_log_offset = MAX(queue->first_log_offset, log_min);
+    }
     return true;
 }
 
@@ -68,12 +71,43 @@ static void mark_sound(struct queue_table *table, struct queue *queue)
     queue->state = QUEUE_SOUND;
 }
 
+pthread_mutex_t *queue_files_mutex(const struct queue *queue)
+{
+    return &check_mutexes[(uintptr_t)queue / sizeof *queue % COUNT_OF(check_mutexes)];
+}
+
+bool queue_needs_check(const struct queue *queue, const struct commit_log *log)
+{
+    return queue->state == QUEUE_UNCHECKED ||
+           (queue->state == QUEUE_SOUND && queue_may_have_expired(queue, log->min));
+}
+
+static bool needs_check(struct queue_table *table, const struct queue *queue,
+                        const struct commit_log *log)
+{
+    WITH_LOCK(&table->mutex);
+    return queue_needs_check(queue, log);
+}
+
+static bool pass_expired(struct queue_table *table, struct queue *queue,
+                         const struct commit_log *log, struct error *err)
+{
+    bool whole = false;
+    if (!queue_find_first(table, queue, log, &whole, err))
+        return false;
+    if (!whole)
+        queue_mark_holed(table, queue);
+    return true;
+}
+
 bool queue_check(struct queue_table *table, struct queue *queue, const struct commit_log *log,
                  struct error *err)
 {
-    WITH_LOCK(&check_mutexes[(uintptr_t)queue / sizeof *queue % COUNT_OF(check_mutexes)]);
-    if (queue_state_of(table, queue) != QUEUE_UNCHECKED)
+    WITH_LOCK(queue_files_mutex(queue));
+    if (!needs_check(table, queue, log))
         return true;
+    if (queue_state_of(table, queue) == QUEUE_SOUND)
+        return pass_expired(table, queue, log, err);
 
     AUTO_QUEUE_FILES struct queue_files files = queue_files_of(table, queue);
     AUTO_NAMES struct names unsynced = {0};

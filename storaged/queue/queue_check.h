@@ -9,9 +9,15 @@
 #include "storaged/queue/queue_files.h"
 
 /* Makes an unchecked queue sound or holed. It erases entries beyond the filed length, finds the
- * first message that has not expired, and samples the files for holes. */
+ * first message that has not expired, and samples the files for holes. Of a sound queue it only
+ * finds the first message again, after retention. */
 MUST_USE bool queue_check(struct queue_table *table, struct queue *queue,
                           const struct commit_log *log, struct error *err);
+
+/* With the table's mutex held: whether that would do anything. */
+bool queue_needs_check(const struct queue *queue, const struct commit_log *log);
+/* Hold it, before the table's, to keep checks away from the queue's files. */
+pthread_mutex_t *queue_files_mutex(const struct queue *queue);
 
 /* For a reader that met a hole. */
 void queue_mark_holed(struct queue_table *table, struct queue *queue);

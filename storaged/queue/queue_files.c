@@ -182,10 +182,11 @@ static bool fill_front(const struct queue_files *files, uint64_t first, struct n
                        struct error *err)
 {
     size_t count = first % files->entries_per_file;
-    struct queue_entry before = QUEUE_FILLER;
-    if (count > 0 && !queue_files_read(files, first - count, 1, &before, err))
+    struct queue_entry ends[2] = {QUEUE_FILLER, QUEUE_FILLER};
+    if (count > 0 && (!queue_files_read(files, first - count, 1, &ends[0], err) ||
+                      !queue_files_read(files, first - 1, 1, &ends[1], err)))
         return false;
-    if (before.size != 0)
+    if (ends[0].size != 0 && ends[1].size != 0)
         return true;
     AUTO_FREE struct queue_entry *fillers = memory_zeroed(count, sizeof *fillers);
     for (size_t i = 0; i < count; i++)

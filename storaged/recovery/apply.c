@@ -4,10 +4,11 @@
 #include <inttypes.h>
 
 #include "common/log/log.h"
+#include "storaged/detour/transaction_files.h"
 #include "storaged/index/index_review.h"
 #include "storaged/log/log_tail.h"
+#include "storaged/marks/cuts.h"
 #include "storaged/marks/progress_mark.h"
-#include "storaged/meta/carried_files.h"
 
 enum {
     RESTORED_TOPIC_QUEUES_MIN = 4,
@@ -33,7 +34,10 @@ static bool cut_log(struct store *store, const struct plan *plan, struct error *
         log_warn("dropping the queue entries between the log's end, %" PRIu64
                  ", and offset %" PRIu64,
                  plan->end, plan->evidence.queues_end);
-    store->log.written = plan->end;
+    store->log.written = store->recovered_end = plan->end;
+    store->may_have_lost_tail =
+        store->lock.last_was_unclean &&
+        (!store->lock.last_was_gantry || store->settings->flush_disk_type == FLUSH_ASYNC);
     store->log.durable = MIN(plan->flushed_end, plan->end);
     return true;
 }
@@ -51,7 +55,7 @@ static bool sync_inherited_log(struct store *store, struct error *err)
 
 static bool remove_stale_marks(struct store *store, struct error *err)
 {
-    if (!resume_point_remove(store->own_folder, err) ||
+    if (!resume_point_remove(store->own_folder, err) || !transactions_remove_file(store, err) ||
         !progress_mark_remove(store->own_folder, PROGRESS_OF_REBUILD, err))
         return false;
     return store->lock.last_was_gantry ||
@@ -133,11 +137,26 @@ static bool restore_topics(struct store *store, struct error *err)
 
 bool apply_to_metadata(struct store *store, struct error *err)
 {
-    if (!restore_topics(store, err))
+    transactions_begin(store);
+    if (!restore_topics(store, err) || !cuts_stage_role(store, err))
         return false;
     for (size_t i = 0; i < CATALOG_COUNT; i++)
         if (!catalog_save(&store->catalogs[i], err))
             return false;
     return offsets_begin(&store->offsets, &store->queues, err) &&
-           delay_offsets_settle(&store->delay_offsets, &store->queues, err);
+           delays_begin(&store->delays, &store->queues, err);
+}
+
+bool apply_next_start(struct store *store, struct error *err)
+{
+    struct commit_log *log = &store->log;
+    log_info("starting the log at offset %" PRIu64 ", where the master's copy begins",
+             store->next_start);
+    if (!resume_point_remove(store->own_folder, err) ||
+        !path_remove(store->durable_mark.path, err) ||
+        !commit_log_remove_after(log, log->min, err) ||
+        (log->files.count > 0 && !commit_log_remove_first(log, err)))
+        return false;
+    log->min = store->next_start;
+    return commit_log_add_file(log, err);
 }

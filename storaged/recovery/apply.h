@@ -9,3 +9,6 @@ MUST_USE bool apply_to_log(struct store *store, const struct plan *plan, struct 
 MUST_USE bool apply_to_index(struct store *store, const struct plan *plan, struct error *err);
 /* After replay: makes topics and offsets agree with the queues. */
 MUST_USE bool apply_to_metadata(struct store *store, struct error *err);
+
+/* On a store that has been stopped cleanly: makes its empty log begin at `next_start`. */
+MUST_USE bool apply_next_start(struct store *store, struct error *err);

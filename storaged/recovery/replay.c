@@ -180,6 +180,10 @@ static bool dispatch(struct replay *replay, const struct record *record, struct 
     struct queue_table *queues = &replay->store->queues;
     if (record_is_tombstone(record))
         replay->lost_records_max += record->size / RECORD_FIXED_SIZE;
+    /* Without a resume point, the transactions are read from their queues afterwards. */
+    if (record_needs_noting(record) &&
+        (!replay->writes_files || delivery_step(record, &(struct delay_step){0})))
+        store_note_record(replay->store, record);
     if (!record_is_queued(record))
         return true;
     struct queue *queue = queue_find(queues, record->topic, record->queue_id);
@@ -189,6 +193,10 @@ static bool dispatch(struct replay *replay, const struct record *record, struct 
         if (!is_nameable || was_deleted(replay, record))
             return true;
         queue = queue_obtain(queues, record->topic, record->queue_id);
+    }
+    if (!replay->writes_files && record->stamp.commitlog_offset < replay->store->copied_until) {
+        queue_follow(queues, queue, record, replay->store->settings);
+        return true;
     }
     if (record->stamp.queue_offset != queue_length(queue) && !align(replay, queue, record, err))
         return false;

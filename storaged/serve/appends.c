@@ -10,24 +10,26 @@ enum {
     WRITE_RETRY_MS = 100,
 };
 
-struct append {
-    struct append_header *header;
-    uint8_t *records;
-    size_t size;
-    uint64_t next;
-};
-
 static enum ring_state peek(struct ring *ring, uint64_t position, struct append *out)
 {
     struct ring_entry entry;
     enum ring_state state = ring_peek(ring, position, &entry);
     if (state != RING_ENTRY)
         return state;
-    if (entry.size <= sizeof *out->header + RECORD_FIXED_SIZE)
+    if (entry.size < sizeof *out->header)
         return RING_DAMAGED;
-    *out = (struct append){(struct append_header *)entry.data, entry.data + sizeof *out->header,
-                           entry.size - sizeof *out->header, entry.next};
-    return RING_ENTRY;
+    struct append_header *header = (struct append_header *)entry.data;
+    uint64_t kind = header->kind;
+    *out = (struct append){header,
+                           (enum append_kind)kind,
+                           header->subject,
+                           entry.data + sizeof *header,
+                           entry.size - sizeof *header,
+                           entry.next};
+    return (kind == APPEND_BLANK ? out->size == RECORD_BLANK_SIZE
+                                 : kind < APPEND_BLANK && out->size > RECORD_FIXED_SIZE)
+               ? RING_ENTRY
+               : RING_DAMAGED;
 }
 
 /* Pairs with brokerd's load of the state, and with its withdrawal. */
@@ -54,14 +56,17 @@ static bool report_damage(struct error *err)
 
 void appends_init(struct appends *appends, struct crew *crew, struct watches *watches)
 {
-    *appends = (struct appends){.crew = crew, .watches = watches};
+    *appends = (struct appends){.crew = crew,
+                                .placing = {.store = crew->store, .watches = watches},
+                                .sources = {{.ring = &crew->courier.loop_end}},
+                                .source_count = 1};
     log_writer_init(&appends->writer, &crew->store->log);
 }
 
 void appends_close(struct appends *appends)
 {
     log_writer_close(&appends->writer);
-    VECTOR_FREE(&appends->entries);
+    VECTOR_FREE(&appends->placing.records);
     buffer_free(&appends->refusal);
 }
 
@@ -85,7 +90,7 @@ bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct e
     AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
     for (size_t i = 0; i < lanes->count; i++) {
         struct ring *ring = &lanes->lanes[i].appends;
-        appends->cursors[i] = (struct append_cursors){ring_head(ring), ring_head(ring)};
+        appends->sources[1 + i] = (struct append_source){ring, ring_head(ring), ring_head(ring)};
         struct append append = {.next = ring_head(ring)};
         enum ring_state state;
         while ((state = peek(ring, append.next, &append)) == RING_ENTRY) {
@@ -99,54 +104,44 @@ bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct e
         if (state == RING_DAMAGED)
             return report_damage(err);
     }
+    appends->source_count = 1 + lanes->count;
     return true;
 }
 
-/* Stamps the records in the ring, and leaves their queue entries in the scratch list. NULL if they
- * are not what brokerd builds. */
-static struct queue *stamp_records(struct appends *appends, const struct append *append,
-                                   struct stamp *stamp)
+void appends_forget_lanes(struct appends *appends)
 {
-    struct store *store = appends->crew->store;
-    struct queue *queue = NULL;
-    struct record record;
-    appends->entries.count = 0;
-    for (size_t at = 0; at < append->size; at += record.size) {
-        if (record_parse(slice_of(append->records + at, append->size - at), &record) !=
-                RECORD_SOUND ||
-            !record_is_queued(&record))
-            return NULL;
-        if (!queue) {
-            queue = queue_find(&store->queues, record.topic, record.queue_id);
-            if (!queue && !topic_name_is_valid(record.topic))
-                return NULL;
-            queue = queue ? queue : queue_obtain(&store->queues, record.topic, record.queue_id);
-            stamp->queue_offset = queue_length(queue);
-        }
-        record.stamp =
-            (struct stamp){stamp->commitlog_offset + at,
-                           stamp->queue_offset + appends->entries.count, stamp->store_time_ms};
-        record_restamp(writer_over(append->records + at, record.size), &record, record.stamp);
-        VECTOR_PUSH(&appends->entries, queue_entry_of(&record, store->settings));
-    }
-    return queue;
+    appends->source_count = 1;
 }
 
-static bool add_to_run(struct appends *appends, const struct append *append, int64_t now_ms)
+static void refuse(struct ring *ring, const struct append *append, const char *reason)
+{
+    ring_set_note(ring, reason);
+    leave_waiting(append, APPEND_REFUSED);
+}
+
+/* False if it is damaged. */
+static bool add_to_run(struct appends *appends, struct ring *ring, const struct append *append,
+                       int64_t now_ms)
 {
     struct stamp stamp = {.commitlog_offset = appends->writer.end, .store_time_ms = now_ms};
-    struct queue *queue = stamp_records(appends, append, &stamp);
-    if (!queue)
-        return false;
+    enum placing_result result = placing_prepare(&appends->placing, append, &stamp);
+    if (result == PLACING_DOOMED)
+        refuse(ring, append, "its topic is being deleted");
+    else if (result == PLACING_SUPERSEDED || result == PLACING_OBSTRUCTED)
+        leave_waiting(append, result == PLACING_SUPERSEDED ? APPEND_SUPERSEDED : APPEND_OBSTRUCTED);
+    if (result != PLACING_READY)
+        return result != PLACING_DAMAGED;
+
     append->header->stamp = stamp;
     if (!leave_waiting(append, APPEND_STAMPED))
         return true;
     CRASH_POINT("storaged.stamped");
-    log_writer_add(&appends->writer, slice_of(append->records, append->size),
-                   appends->entries.count > 1);
-    VECTOR_EACH(entry, &appends->entries)
-        queue_push(&appends->crew->store->queues, queue, *entry);
-    watches_note_growth(appends->watches, queue);
+    if (append->kind == APPEND_BLANK)
+        log_writer_add_blank(&appends->writer);
+    else
+        log_writer_add(&appends->writer, slice_of(append->records, append->size),
+                       appends->placing.records.count > 1);
+    placing_commit(&appends->placing, append);
     return true;
 }
 
@@ -190,11 +185,17 @@ static enum step take_one(struct appends *appends, struct ring *ring, const stru
         leave_waiting(append, APPEND_TOO_LARGE);
         return STEP_TAKEN;
     }
-    uint64_t place = log_writer_place(writer, append->size);
+    /* A copy goes where the master put it, or nowhere. */
+    bool is_copied = append->kind == APPEND_COPY || append->kind == APPEND_BLANK;
+    uint64_t place =
+        append->kind == APPEND_BLANK ? writer->end : log_writer_place(writer, append->size);
+    if (is_copied && place != writer->end) {
+        leave_waiting(append, APPEND_SUPERSEDED);
+        return STEP_TAKEN;
+    }
     enum admission admission = admit(appends, place + append->size + RECORD_BLANK_SIZE);
     if (admission == REFUSE) {
-        ring_set_note(ring, buffer_text(&appends->refusal));
-        leave_waiting(append, APPEND_REFUSED);
+        refuse(ring, append, buffer_text(&appends->refusal));
         return STEP_TAKEN;
     }
     if (admission == ADMIT_LATER || !log_writer_has_room(writer))
@@ -203,19 +204,20 @@ static enum step take_one(struct appends *appends, struct ring *ring, const stru
         log_writer_add_blank(writer);
         return STEP_NOT_NOW;
     }
-    return add_to_run(appends, append, now_ms) ? STEP_TAKEN : STEP_DAMAGED;
+    return add_to_run(appends, ring, append, now_ms) ? STEP_TAKEN : STEP_DAMAGED;
 }
 
-static bool gather_run(struct appends *appends, struct lane_set *lanes, bool *worked)
+static bool gather_run(struct appends *appends, bool *worked)
 {
     int64_t now_ms = clock_wall_ms();
     appends->is_stalled = false;
-    appends->first_lane++;
+    appends->first_source++;
     WITH_LOCK(&appends->crew->store->queues.mutex);
-    for (size_t i = 0; i < lanes->count; i++) {
-        size_t lane = (appends->first_lane + i) % lanes->count;
-        struct ring *ring = &lanes->lanes[lane].appends;
-        uint64_t *taken = &appends->cursors[lane].taken;
+    for (size_t i = 0; i < appends->source_count; i++) {
+        struct append_source *source =
+            &appends->sources[(appends->first_source + i) % appends->source_count];
+        struct ring *ring = source->ring;
+        uint64_t *taken = &source->taken;
         struct append append;
         enum ring_state state;
         enum step step = STEP_TAKEN;
@@ -247,9 +249,9 @@ static void write_run(struct appends *appends, bool *worked)
     *worked = true;
 }
 
-bool appends_take(struct appends *appends, struct lane_set *lanes, bool *worked, struct error *err)
+bool appends_take(struct appends *appends, bool *worked, struct error *err)
 {
-    bool rings_are_sound = gather_run(appends, lanes, worked);
+    bool rings_are_sound = gather_run(appends, worked);
     if (log_writer_has_run(&appends->writer))
         write_run(appends, worked);
     appends->is_stalled |= log_writer_has_run(&appends->writer);
@@ -261,29 +263,37 @@ static bool is_placed_from(const struct append *append, uint64_t offset)
     return has_place(state_of(append)) && append->header->stamp.commitlog_offset >= offset;
 }
 
-bool appends_settle(struct appends *appends, struct lane_set *lanes, size_t lane)
+static bool settle(const struct store *store, struct append_source *source)
 {
-    const struct store *store = appends->crew->store;
-    struct ring *ring = &lanes->lanes[lane].appends;
-    struct append_cursors *cursors = &appends->cursors[lane];
-    uint64_t marked_before = cursors->marked;
+    struct ring *ring = source->ring;
+    uint64_t marked_before = source->marked;
     uint64_t written = store->log.written;
     struct append append;
-    for (; cursors->marked < cursors->taken && peek(ring, cursors->marked, &append) == RING_ENTRY &&
+    for (; source->marked < source->taken && peek(ring, source->marked, &append) == RING_ENTRY &&
            !is_placed_from(&append, written);
-         cursors->marked = append.next)
+         source->marked = append.next)
         if (state_of(&append) == APPEND_STAMPED)
             atomic_store_explicit(&append.header->state, APPEND_APPENDED, memory_order_release);
 
     uint64_t head_before = ring_head(ring);
-    uint64_t head = store->settings->flush_disk_type == FLUSH_SYNC ? head_before : cursors->marked;
+    uint64_t head = store->settings->flush_disk_type == FLUSH_SYNC ? head_before : source->marked;
     uint64_t durable = store->log.durable;
-    while (head < cursors->marked && peek(ring, head, &append) == RING_ENTRY &&
+    while (head < source->marked && peek(ring, head, &append) == RING_ENTRY &&
            !is_placed_from(&append, durable))
         head = append.next;
     if (head != head_before) {
         CRASH_POINT("storaged.settling");
         ring_consume(ring, head);
     }
-    return head != head_before || cursors->marked != marked_before;
+    return head != head_before || source->marked != marked_before;
+}
+
+bool appends_settle_lane(struct appends *appends, size_t lane)
+{
+    return settle(appends->crew->store, &appends->sources[1 + lane]);
+}
+
+bool appends_settle_courier(struct appends *appends)
+{
+    return settle(appends->crew->store, &appends->sources[0]);
 }

@@ -1,28 +1,31 @@
-/* appends: takes records from the lanes into the log and the queues, exactly once.
+/* appends: takes records from the lanes and the courier into the log and the queues, exactly once.
  * lane.h has the states that an entry goes through. Threads: the append loop. */
 #pragma once
 
 #include "proto/lane.h"
 #include "storaged/log/log_writer.h"
 #include "storaged/serve/crew.h"
+#include "storaged/serve/placing.h"
 #include "storaged/serve/watches.h"
 
 /* head <= marked <= taken */
-struct append_cursors {
+struct append_source {
+    struct ring *ring;
     uint64_t marked; /* Entries before this have their last state. */
     uint64_t taken;  /* Entries before this have left WAITING. */
 };
 
 struct appends {
     struct crew *crew;
-    struct watches *watches;
+    struct placing placing;
     struct log_writer writer;
-    struct append_cursors cursors[LANES_MAX];
-    size_t first_lane;
+    struct append_source sources[1 + LANES_MAX]; /* The courier's, then the lanes'. */
+    size_t source_count;
+    size_t first_source;
     bool is_stalled; /* An entry waits for space, a sync or the keeper. */
     int64_t retry_due_ms;
-    VECTOR(struct queue_entry) entries; /* Scratch. */
-    struct buffer refusal;              /* Scratch. */
+
+    struct buffer refusal; /* Scratch. */
 };
 
 void appends_init(struct appends *appends, struct crew *crew, struct watches *watches);
@@ -32,10 +35,13 @@ void appends_close(struct appends *appends);
  * not get into the log. */
 MUST_USE bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct error *err);
 
-/* Stamps and writes one run. Sets *worked if it did anything. False if a ring is damaged. */
-MUST_USE bool appends_take(struct appends *appends, struct lane_set *lanes, bool *worked,
-                           struct error *err);
+/* Before the lanes go, or once one is damaged. */
+void appends_forget_lanes(struct appends *appends);
 
-/* Gives the lane's entries their last state, and consumes those that may be answered. True if
- * brokerd has something to see. */
-bool appends_settle(struct appends *appends, struct lane_set *lanes, size_t lane);
+/* Stamps and writes one run. Sets *worked if it did anything. False if a ring is damaged. */
+MUST_USE bool appends_take(struct appends *appends, bool *worked, struct error *err);
+
+/* These give a ring's entries their last state, and consume those that may be answered. True if
+ * its writer has something to see. */
+bool appends_settle_lane(struct appends *appends, size_t lane);
+bool appends_settle_courier(struct appends *appends);

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 
 #include "common/thread/poller.h"
+#include "storaged/admin/clerk.h"
+#include "storaged/admin/status.h"
+#include "storaged/marks/cuts.h"
 #include "storaged/serve/catalog_requests.h"
 
 static bool send_ready(struct store *store, struct link *link, uint64_t id, struct error *err)
@@ -41,55 +44,54 @@ static bool send_log_file(struct commit_log *log, struct link *link, const Pb__C
     return link_send(link, &control, &file.fd, 1, err);
 }
 
-static size_t count_queues(struct queue_table *queues)
+struct session {
+    struct crew *crew;
+    struct link *link;
+    struct catalog_requests puts;
+    struct clerk clerk;
+};
+
+/* Moving the log's start takes a stop and a start of the store, which main.c sees to. */
+static bool start_log_at(struct session *session, const Pb__Control *request, struct error *err)
 {
-    size_t count = 0;
-    WITH_LOCK(&queues->mutex);
-    VECTOR_EACH(queue, &queues->all)
-        count += queue_length(*queue) > 0;
-    return count;
+    struct store *store = session->crew->store;
+    uint64_t offset = request->start_log_at->offset;
+    if (store->log.min == offset) {
+        Pb__Control done = CONTROL(DONE, done, &(Pb__Done)PB__DONE__INIT);
+        done.id = request->id;
+        return link_send(session->link, &done, NULL, 0, err);
+    }
+    if (store->settings->broker_role == ROLE_SLAVE && store->log.written == store->log.min &&
+        offset % store->log.file_size == 0) {
+        store->next_start = offset;
+        return error_set(err, ERROR_CLOSED, "the log is to start elsewhere");
+    }
+    error_set(err, ERROR_INVALID,
+              "only a slave's empty log can be moved, and only to the start of a file");
+    link_send_failure(session->link, request->id, err);
+    return true;
 }
 
-static bool send_status(struct crew *crew, struct link *link, uint64_t id, struct error *err)
+static bool take_request(struct session *session, struct error *err)
 {
-    struct store *store = crew->store;
-    AUTO_BUFFER struct buffer refusal = {0};
-    AUTO_BUFFER struct buffer troubles = {0};
-    Pb__StoreStatus status = PB__STORE_STATUS__INIT;
-    status.resume_offset = crew->keeper.resume_offset;
-    status.index_offset = crew->indexer.offset;
-    status.durable_offset = store->log.durable;
-    status.write_offset = store->log.written;
-    status.min_offset = store->log.min;
-    crew_describe_refusal(crew, status.write_offset + (uint64_t)store->settings->max_message_size,
-                          &refusal);
-    crew_describe_troubles(crew, &troubles);
-    status.refusal = (char *)buffer_text(&refusal);
-    status.troubles = (char *)buffer_text(&troubles);
-    status.queue_count = count_queues(&store->queues);
-    status.queues_rebuilding = mender_count_holed(&store->queues);
-    status.damaged_records = store->damaged_records;
-    status.recovery_path = (char *)store->recovery_path;
-    status.recovery_ms = (uint64_t)store->recovery_ms;
-    status.store_path = (char *)store->root;
-    return flusher_send_status(&crew->flusher, &status, link, id, err);
-}
-
-static bool take_request(struct crew *crew, struct link *link, struct catalog_requests *puts,
-                         struct error *err)
-{
+    struct crew *crew = session->crew;
+    struct link *link = session->link;
     AUTO_PARCEL struct parcel parcel = {0};
     if (!link_receive(link, &parcel, err))
         return false;
     switch (parcel.control->body_case) {
     case PB__CONTROL__BODY_CATALOG_PUT:
-        catalog_requests_stage(puts, &parcel);
+        catalog_requests_stage(&session->puts, &parcel);
         return true;
     case PB__CONTROL__BODY_OPEN_LOG_FILE:
         return send_log_file(&crew->store->log, link, parcel.control, err);
     case PB__CONTROL__BODY_STATUS_REQUEST:
-        return send_status(crew, link, parcel.control->id, err);
+        return status_send(crew, link, parcel.control->id, err);
+    case PB__CONTROL__BODY_START_LOG_AT:
+        return start_log_at(session, parcel.control, err);
     default:
+        if (clerk_take(&session->clerk, &parcel))
+            return true;
         error_set(err, ERROR_UNSUPPORTED, "storaged does not know request %d",
                   parcel.control->body_case);
         link_send_failure(link, parcel.control->id, err);
@@ -104,7 +106,8 @@ static bool attach(const struct service *service, struct loop *loop, struct link
     if (!link_greet(link, &service->process, err) || !link_receive(link, &parcel, err) ||
         !parcel_expect(&parcel, PB__CONTROL__BODY_ATTACH_LANES, err))
         return false;
-    if (loop_attach(loop, link, &parcel, err))
+    if (loop_attach(loop, link, &parcel, err) &&
+        cuts_stage_loss(loop->crew->store, loop->shown_before, err))
         return send_ready(loop->crew->store, link, parcel.control->id, err);
     link_send_failure(link, parcel.control->id, err);
     return false;
@@ -113,16 +116,19 @@ static bool attach(const struct service *service, struct loop *loop, struct link
 bool control_serve(const struct service *service, struct loop *loop, struct link *link,
                    struct error *err)
 {
-    struct catalog_requests puts = {.store = loop->crew->store, .link = link};
+    struct session session = {loop->crew, link, .puts = {.store = loop->crew->store, .link = link},
+                              .clerk = {.service = service, .crew = loop->crew, .link = link}};
     bool ok = attach(service, loop, link, err);
+    catalog_requests_answer(&session.puts); /* It saves a cut. */
     while (ok && wait_readable(link_fd(link), service->stop_fd, -1)) {
         /* Changes that have queued up behind the last save share the next. */
         do
-            ok = take_request(loop->crew, link, &puts, err);
-        while (ok && !catalog_requests_are_full(&puts) &&
+            ok = take_request(&session, err);
+        while (ok && !catalog_requests_are_full(&session.puts) &&
                wait_readable(link_fd(link), service->stop_fd, 0));
-        catalog_requests_answer(&puts);
+        catalog_requests_answer(&session.puts);
     }
+    clerk_stop(&session.clerk);
     loop_detach(loop);
     return ok;
 }

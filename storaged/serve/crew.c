@@ -58,6 +58,11 @@ static void connect_parts(struct crew *crew, const struct service *service)
                                    .mender = &crew->mender};
     crew->readers =
         (struct readers){.store = store, .mender = &crew->mender, .outbox = &crew->outbox};
+    crew->courier =
+        (struct courier){.store = store, .outbox = &crew->outbox, .mender = &crew->mender};
+    crew->janitor =
+        (struct janitor){.store = store, .keeper = &crew->keeper, .outbox = &crew->outbox};
+    crew->self_check = (struct self_check){.store = store};
 }
 
 bool crew_start(struct crew *crew, struct store *store, const struct service *service,
@@ -71,12 +76,16 @@ bool crew_start(struct crew *crew, struct store *store, const struct service *se
         !poller_watch_edges(crew->poller, crew->outbox.event_fd, CREW_SOURCE_WAKE, err))
         return false;
     connect_parts(crew, service);
+    if (!courier_start(&crew->courier, err))
+        return false;
     preparer_start(&crew->preparer);
     flusher_start(&crew->flusher);
     indexer_start(&crew->indexer);
     keeper_start(&crew->keeper);
     readers_start(&crew->readers);
     mender_start(&crew->mender);
+    janitor_start(&crew->janitor);
+    self_check_start(&crew->self_check);
     return true;
 }
 
@@ -84,6 +93,10 @@ static void stop_threads(struct crew *crew)
 {
     /* The flusher first: without it, whoever waits for flushd syncs for itself. */
     flusher_stop(&crew->flusher);
+    worker_interrupt(&crew->keeper.worker);
+    janitor_stop(&crew->janitor);
+    self_check_stop(&crew->self_check);
+    courier_stop(&crew->courier);
     readers_stop(&crew->readers);
     mender_stop(&crew->mender);
     preparer_stop(&crew->preparer);
@@ -110,13 +123,14 @@ bool crew_finish(struct crew *crew, struct error *err)
 {
     struct store *store = crew->store;
     stop_threads(crew);
-    struct error offsets_err;
-    bool offsets_saved = offsets_save(&store->offsets, &offsets_err);
     bool ok = log_tail_make_durable(&store->log, err) &&
               durable_mark_store(&store->durable_mark, store->log.durable, err) &&
               indexer_finish(&crew->indexer, clock_monotonic_ms() + LAST_INDEXING_MS, err) &&
               keeper_finish(&crew->keeper, err) && check_writes_settled(crew, err) &&
               commit_log_remove_after(&store->log, store->log.written, err);
+    /* Whatever else failed. They include the transactions' progress, which the last round moved. */
+    struct error offsets_err;
+    bool offsets_saved = offsets_save(&store->offsets, &offsets_err);
     key_index_close(&crew->indexer.index);
     CRASH_POINT("storaged.stopping");
     if (ok && !offsets_saved)
@@ -133,14 +147,21 @@ bool crew_describe_refusal(struct crew *crew, uint64_t offset, struct buffer *ou
 {
     return trouble_describe(&crew->write_trouble, out) ||
            trouble_describe(&crew->flusher.trouble, out) ||
+           trouble_describe(&crew->janitor.full_disk, out) ||
            (offset > crew->preparer.ready && trouble_describe(&crew->preparer.trouble, out));
 }
 
 void crew_describe_troubles(struct crew *crew, struct buffer *out)
 {
-    struct trouble *troubles[] = {&crew->preparer.trouble, &crew->keeper.trouble,
-                                  &crew->keeper.offsets_trouble, &crew->indexer.trouble,
-                                  &crew->mender.trouble};
+    struct trouble *troubles[] = {&crew->preparer.trouble,
+                                  &crew->keeper.trouble,
+                                  &crew->keeper.offsets_trouble,
+                                  &crew->indexer.trouble,
+                                  &crew->mender.trouble,
+                                  &crew->courier.trouble,
+                                  &crew->janitor.trouble,
+                                  &crew->self_check.files_trouble,
+                                  &crew->self_check.records_trouble};
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (trouble_describe(troubles[i], out))
             buffer_add_u8(out, '\n');

@@ -2,7 +2,10 @@
  */
 #pragma once
 
+#include "storaged/detour/courier.h"
+#include "storaged/keep/janitor.h"
 #include "storaged/keep/keeper.h"
+#include "storaged/keep/self_check.h"
 #include "storaged/log/preparer.h"
 #include "storaged/serve/readers.h"
 
@@ -22,6 +25,9 @@ struct crew {
     struct mender mender;
     struct keeper keeper;
     struct readers readers;
+    struct courier courier;
+    struct janitor janitor;
+    struct self_check self_check;
     struct trouble write_trouble; /* The append loop's. */
 };
 

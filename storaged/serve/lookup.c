@@ -9,12 +9,6 @@ enum {
     FILTER_SCAN_MIN = 800, /* Entries that one pull looks at, as in RocketMQ. */
 };
 
-uint64_t lookup_in_memory_bytes(const struct settings *settings)
-{
-    uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    return ram / 100 * (uint64_t)settings->access_message_in_memory_max_ratio;
-}
-
 static enum lookup_result fail(struct lookup *lookup, const struct error *err)
 {
     answer_fail(lookup->answer, err);
@@ -43,31 +37,47 @@ static bool read_bounds(struct lookup *lookup)
         return true;
     reply->max_offset = (int64_t)queue_length_at(queue, store_shown_offset(lookup->store));
     reply->min_offset = MIN((int64_t)queue->first, reply->max_offset);
-    return queue->state != QUEUE_UNCHECKED || queue->filed == 0;
+    return queue->filed == 0 || !queue_needs_check(queue, &lookup->store->log);
 }
 
-/* Returns 0 if the entries are in the files; *count is then how many of them are. */
-static size_t copy_from_tail(struct lookup *lookup, uint64_t from, size_t *count,
-                             struct queue_entry *out)
+/* Retention or a deletion has moved the bounds since they were read. */
+static bool is_outdated(const struct lookup *lookup, uint64_t from, size_t count)
+{
+    const struct queue *queue = lookup->queue;
+    return from < queue->first || from + count > queue_length(queue) ||
+           (queue->state == QUEUE_SOUND && queue_may_have_expired(queue, lookup->store->log.min));
+}
+
+/* If the entries are in the files, *count is then how many of them are. */
+static enum lookup_result copy_from_tail(struct lookup *lookup, uint64_t from, size_t *count,
+                                         struct queue_entry *out)
 {
     const struct queue *queue = lookup->queue;
     WITH_LOCK(&lookup->store->queues.mutex);
+    if (is_outdated(lookup, from, *count))
+        return LOOKUP_AGAIN;
     if (from < queue->tail_start) {
         *count = MIN(*count, queue->filed - from);
-        return 0;
+        return LOOKUP_NEEDS_DISK;
     }
     memcpy(out, queue->tail.items + (from - queue->tail_start), *count * sizeof *out);
-    return *count;
+    return LOOKUP_DONE;
+}
+
+static enum lookup_result explain_hole(struct lookup *lookup, uint64_t at)
+{
+    WITH_LOCK(&lookup->store->queues.mutex);
+    return is_outdated(lookup, at, 1) ? LOOKUP_AGAIN : LOOKUP_NEEDS_MENDING;
 }
 
 /* Reads at least one entry and at most *count, all below the queue's end. */
 static enum lookup_result read_entries(struct lookup *lookup, uint64_t from, size_t *count,
                                        struct queue_entry *out)
 {
-    if (copy_from_tail(lookup, from, count, out) > 0)
-        return LOOKUP_DONE;
-    if (!lookup->may_block)
-        return LOOKUP_NEEDS_DISK;
+    enum lookup_result result = copy_from_tail(lookup, from, count, out);
+    if (result != LOOKUP_NEEDS_DISK || !lookup->may_block)
+        return result;
+
     AUTO_QUEUE_FILES struct queue_files files =
         queue_files_of(&lookup->store->queues, lookup->queue);
     struct error err;
@@ -76,7 +86,7 @@ static enum lookup_result read_entries(struct lookup *lookup, uint64_t from, siz
     holes_expose(&lookup->store->log, &(struct queue_entry){0}, out, *count);
     for (size_t i = 0; i < *count; i++)
         if (out[i].size == 0)
-            return LOOKUP_NEEDS_MENDING;
+            return explain_hole(lookup, from + i);
     return LOOKUP_DONE;
 }
 
@@ -189,7 +199,7 @@ static enum lookup_result time_at(struct lookup *lookup, int64_t offset, int64_t
             return result;
         if (queue_entry_is_message(entry) &&
             !commit_log_read_head(&lookup->store->log, &file, entry.log_offset, &head, &err))
-            return fail(lookup, &err);
+            return entry.log_offset < lookup->store->log.min ? LOOKUP_AGAIN : fail(lookup, &err);
         if (head.size > 0)
             *out = head.store_time_ms;
     }
@@ -267,6 +277,19 @@ static enum lookup_result record_at_offset(struct lookup *lookup)
     return LOOKUP_DONE;
 }
 
+static enum lookup_result find_bounds(struct lookup *lookup)
+{
+    answer_reset(lookup->answer, lookup->query->ticket);
+    while (!read_bounds(lookup)) {
+        struct error err;
+        if (!lookup->may_block)
+            return LOOKUP_NEEDS_DISK;
+        if (!queue_check(&lookup->store->queues, lookup->queue, &lookup->store->log, &err))
+            return fail(lookup, &err);
+    }
+    return LOOKUP_DONE;
+}
+
 enum lookup_result lookup_run(struct lookup *lookup)
 {
     static enum lookup_result (*const on_queue[QUERY_KIND_COUNT])(struct lookup *) = {
@@ -278,12 +301,43 @@ enum lookup_result lookup_run(struct lookup *lookup)
     answer_reset(lookup->answer, lookup->query->ticket);
     if (lookup->query->kind == QUERY_RECORD)
         return record_at_offset(lookup);
-    while (!read_bounds(lookup)) {
-        struct error err;
-        if (!lookup->may_block)
-            return LOOKUP_NEEDS_DISK;
-        if (!queue_check(&lookup->store->queues, lookup->queue, &lookup->store->log, &err))
-            return fail(lookup, &err);
+
+    enum lookup_result result = LOOKUP_AGAIN;
+    while (result == LOOKUP_AGAIN) {
+        result = find_bounds(lookup);
+        if (result == LOOKUP_DONE && !has_failed(lookup) && on_queue[lookup->query->kind])
+            result = on_queue[lookup->query->kind](lookup);
     }
-    return on_queue[lookup->query->kind] ? on_queue[lookup->query->kind](lookup) : LOOKUP_DONE;
+    return result;
+}
+
+static enum lookup_result read_stretch(struct lookup *lookup, struct queue_stretch *stretch,
+                                       int64_t from, size_t room)
+{
+    enum lookup_result result = find_bounds(lookup);
+    stretch->min = lookup->answer->reply.min_offset;
+    stretch->max = lookup->answer->reply.max_offset;
+    stretch->from = MIN(MAX(from, stretch->min), stretch->max);
+    stretch->count = has_failed(lookup) ? 0 : MIN(room, (size_t)(stretch->max - stretch->from));
+    return stretch->count > 0
+               ? read_entries(lookup, (uint64_t)stretch->from, &stretch->count, stretch->entries)
+               : result;
+}
+
+bool lookup_stretch(struct store *store, struct slice topic, uint32_t queue_id, int64_t from,
+                    size_t count, struct queue_stretch *out, struct error *err)
+{
+    __attribute__((cleanup(answer_free))) struct answer answer = {0};
+    struct query query = {.topic = topic, .queue_id = queue_id};
+    struct lookup lookup = {.store = store, .may_block = true, .query = &query, .answer = &answer};
+    enum lookup_result result = LOOKUP_AGAIN;
+    while (result == LOOKUP_AGAIN)
+        result = read_stretch(&lookup, out, from, MIN(count, COUNT_OF(out->entries)));
+    if (has_failed(&lookup))
+        return error_set(err, ERROR_SYSTEM, "%s", buffer_text(&answer.text));
+    if (result == LOOKUP_DONE)
+        return true;
+    queue_mark_holed(&store->queues, lookup.queue);
+    return error_set(err, ERROR_DAMAGED, "%.*s/%u is being rebuilt from the log", SLICE_ARG(topic),
+                     queue_id);
 }

@@ -48,17 +48,39 @@ static void order_sync_if_due(struct loop *loop)
     }
 }
 
+static bool set_gauge(_Atomic uint64_t *gauge, uint64_t value)
+{
+    bool changes = atomic_load_explicit(gauge, memory_order_relaxed) != value;
+    /* Release, pairs with brokerd's load: the log can be read up to there. */
+    if (changes)
+        atomic_store_explicit(gauge, value, memory_order_release);
+    return changes;
+}
+
+static void set_gauges(const struct store *store, struct lane_set *lanes)
+{
+    set_gauge(&lanes->gauges->min, store->log.min);
+    set_gauge(&lanes->gauges->written, store->log.written);
+    set_gauge(&lanes->gauges->durable, store->log.durable);
+    if (set_gauge(&lanes->gauges->shown, store_shown_offset(store)))
+        doorbell_ring(&lanes->log_bell);
+}
+
 static bool serve_lanes(struct loop *loop, struct lane_set *lanes, bool *worked, struct error *err)
 {
-    if (!appends_take(&loop->appends, lanes, worked, err))
+    if (!appends_take(&loop->appends, worked, err))
         return false;
     order_sync_if_due(loop);
+    if (appends_settle_courier(&loop->appends))
+        worker_wake(&loop->crew->courier.worker);
+    if (lanes->count > 0)
+        set_gauges(loop->crew->store, lanes);
     for (size_t i = 0; i < lanes->count; i++)
         if (!queries_take(&loop->queries, i, worked, err))
             return false;
     queries_deliver(&loop->queries);
     for (size_t i = 0; i < lanes->count; i++) {
-        bool has_news = appends_settle(&loop->appends, lanes, i);
+        bool has_news = appends_settle_lane(&loop->appends, i);
         if (ring_publish(&lanes->lanes[i].replies) || has_news)
             doorbell_ring(&lanes->lanes[i].brokerd_bell);
     }
@@ -75,6 +97,7 @@ static bool turn(struct loop *loop)
     if (!serve_lanes(loop, loop->lanes_are_damaged ? &no_lanes : &loop->lanes, &worked, &err)) {
         log_failure(LOG_LEVEL_ERROR, &err);
         loop->lanes_are_damaged = true;
+        appends_forget_lanes(&loop->appends);
         link_shut_down(loop->link);
     }
     return worked;
@@ -148,8 +171,13 @@ bool loop_attach(struct loop *loop, struct link *link, const struct parcel *requ
               poller_watch_edges(loop->crew->poller, lanes->storaged_bell.event_fd,
                                  CREW_SOURCE_LANES, err);
     if (!ok) {
+        appends_forget_lanes(&loop->appends);
         lane_set_close(lanes);
         lanes->count = 0;
+    } else {
+        loop->shown_before = lanes->gauges->shown;
+        set_gauges(loop->crew->store, lanes);
+        doorbell_force(&lanes->log_bell);
     }
     for (size_t i = 0; i < lanes->count; i++)
         doorbell_force(&lanes->lanes[i].brokerd_bell);
@@ -164,6 +192,7 @@ void loop_detach(struct loop *loop)
         return;
     pause_loop(loop);
     queries_end_session(&loop->queries);
+    appends_forget_lanes(&loop->appends);
     poller_forget(loop->crew->poller, loop->lanes.storaged_bell.event_fd);
     lane_set_close(&loop->lanes);
     loop->lanes.count = 0;

@@ -13,6 +13,7 @@ struct loop {
     struct lane_set lanes; /* None while no brokerd is attached. */
     struct link *link;     /* Theirs, to shut down if one is damaged. */
     bool lanes_are_damaged;
+    uint64_t shown_before; /* What their gauges said when they came. */
     struct watches watches;
     struct appends appends;
     struct queries queries;

@@ -12,7 +12,7 @@ void queries_init(struct queries *queries, struct crew *crew, struct watches *wa
     *queries = (struct queries){.crew = crew,
                                 .watches = watches,
                                 .lanes = lanes,
-                                .in_memory_bytes = lookup_in_memory_bytes(crew->store->settings)};
+                                .in_memory_bytes = settings_in_memory_bytes(crew->store->settings)};
 }
 
 void queries_close(struct queries *queries)

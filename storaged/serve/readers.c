@@ -26,7 +26,7 @@ static void park(struct readers *readers, struct job *job, struct queue *queue)
 static void *run(void *argument)
 {
     struct readers *readers = argument;
-    uint64_t in_memory_bytes = lookup_in_memory_bytes(readers->store->settings);
+    uint64_t in_memory_bytes = settings_in_memory_bytes(readers->store->settings);
     for (struct job *job; (job = wait_for_job(readers));) {
         struct lookup lookup = {.store = readers->store,
                                 .may_block = true,

@@ -5,8 +5,9 @@
 #include "common/clock/clock.h"
 #include "common/log/log.h"
 #include "common/service/crash_point.h"
+#include "storaged/detour/transaction_files.h"
 #include "storaged/keep/publish.h"
-#include "storaged/meta/carried_files.h"
+#include "storaged/marks/cuts.h"
 #include "storaged/recovery/apply.h"
 #include "storaged/recovery/replay.h"
 #include "storaged/recovery/scan.h"
@@ -73,7 +74,7 @@ static bool load_consumer_filters(struct startup *startup, struct error *err)
 
 static bool load_delay_offsets(struct startup *startup, struct error *err)
 {
-    return delay_offsets_load(&startup->store->delay_offsets, startup->store->root, err);
+    return delays_load(&startup->store->delays, startup->store->root, err);
 }
 
 static bool open_commit_log(struct startup *startup, struct error *err)
@@ -137,7 +138,11 @@ static bool review_index(struct startup *startup, struct error *err)
 
 static bool replay(struct startup *startup, struct error *err)
 {
-    return replay_log(startup->store, &startup->plan, err);
+    struct store *store = startup->store;
+    cuts_load(store);
+    if (startup->plan.path == RECOVERY_RESUME)
+        return transactions_load(store, err) && replay_log(store, &startup->plan, err);
+    return replay_log(store, &startup->plan, err) && transactions_load(store, err);
 }
 
 static bool settle_metadata(struct startup *startup, struct error *err)

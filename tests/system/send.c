@@ -101,7 +101,9 @@ Test(send, refuses_what_it_cannot_honour_and_stores_none_of_it)
         int code;
         const char *remark;
     } cases[] = {
-        {"T", 0, "x", "DELAY=3", RESPONSE_MESSAGE_ILLEGAL, "delayed messages"},
+        {"T", 0, "x", "DELAY=soon", RESPONSE_MESSAGE_ILLEGAL, "not a number"},
+        {"T", 0, "x", "TRAN_MSG=true;PGROUP=p;DELAY=1", RESPONSE_MESSAGE_ILLEGAL,
+         "cannot be delayed"},
         {"T", 0, "x", "TIMER_DELIVER_MS=99", RESPONSE_MESSAGE_ILLEGAL, "timer messages"},
         {"T", 0, "x", "TIMER_DELAY_SEC=9", RESPONSE_MESSAGE_ILLEGAL, "timer messages"},
         {"T", 0, "x", "TRAN_MSG=true", RESPONSE_MESSAGE_ILLEGAL, "transactional"},

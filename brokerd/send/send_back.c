@@ -1,0 +1,123 @@
+/* send_back: a consumer has failed on a message. A copy goes to its group's retry topic after a
+ * delay, or to its dead letters. */
+#include "brokerd/net/reactor.h"
+#include "brokerd/request/handlers.h"
+#include "brokerd/send/message.h"
+#include "brokerd/send/send.h"
+#include "brokerd/store/record_at.h"
+#include "common/record/properties.h"
+#include <inttypes.h>
+
+enum {
+    FIRST_RETRY_LEVEL = 3
+};
+
+static bool find_retry_queue(struct request *request, struct slice name, const struct group *group,
+                             uint32_t *out)
+{
+    struct topic topic = {group->retry_queues, group->retry_queues, PERMISSION_READ_WRITE, 0,
+                          false};
+    if (name.size > RECORD_TOPIC_MAX)
+        return request_refuse(
+            request, RESPONSE_SYSTEM_ERROR,
+            "the group's name is too long for a retry topic, which has at most %d bytes",
+            RECORD_TOPIC_MAX);
+    if (!send_need_topic(request, name, &topic, &topic))
+        return false;
+    /* A queue that the topic lacks would never be read. */
+    int32_t queues = MIN(group->retry_queues, topic.read_queues);
+    if (!(topic.permission & PERMISSION_WRITE) || queues == 0)
+        return request_refuse(request, RESPONSE_NO_PERMISSION, "topic[%.*s] does not allow sending",
+                              SLICE_ARG(name));
+    *out = request->reactor->sends.unrouted++ % (uint32_t)queues;
+    return true;
+}
+
+/* The first failure says where the message came from. */
+static void add_origin(struct buffer *properties, const struct record *failed)
+{
+    uint8_t space[MESSAGE_ID_MAX];
+    struct writer id = writer_over(space, sizeof space);
+    message_id_write(&id, &failed->store_host, failed->stamp.commitlog_offset);
+    if (properties_find(failed->properties, SLICE("RETRY_TOPIC")).size == 0)
+        properties_add(properties, SLICE("RETRY_TOPIC"), failed->topic);
+    if (properties_find(failed->properties, SLICE("ORIGIN_MESSAGE_ID")).size == 0)
+        properties_add(properties, SLICE("ORIGIN_MESSAGE_ID"), writer_slice(&id));
+}
+
+static struct record copy_of(struct request *request, const struct record *failed)
+{
+    struct buffer *properties = &request->reactor->properties;
+    properties->size = 0;
+    properties_add_all(properties, failed->properties, (const char *[]){"WAIT", "DELAY", NULL});
+    properties_add(properties, SLICE("WAIT"), SLICE("false"));
+    properties_add(properties, SLICE("DELAY"), SLICE("0"));
+    add_origin(properties, failed);
+
+    struct record copy = *failed;
+    copy.store_host = request->broker->store_host;
+    copy.reconsume_times++;
+    copy.prepared_offset = 0;
+    copy.properties = buffer_slice(properties);
+    return copy;
+}
+
+static void store_copy(struct request *request, struct slice group, struct record *copy,
+                       enum series_kind kind)
+{
+    struct tallies *tallies = &request->reactor->tallies;
+    struct send_terms terms = message_terms(request, copy);
+    terms.is_plain = true;
+    if (sends_add(request, copy, &terms))
+        tallies_count(tallies,
+                      tallies_obtain(tallies, kind,
+                                     properties_find(copy->properties, SLICE("RETRY_TOPIC")),
+                                     group),
+                      1, record_size(copy));
+}
+
+static void send_back(struct request *request, struct slice group_name, const struct group *group,
+                      int64_t offset, int64_t level)
+{
+    AUTO_FREE char *retry_topic = text_format("%s%.*s", RETRY_PREFIX, SLICE_ARG(group_name));
+    uint32_t queue_id = 0;
+    struct record failed;
+    if (!find_retry_queue(request, slice_of_text(retry_topic), group, &queue_id) ||
+        !request_read_record(request, offset, &failed))
+        return;
+    if (!record_is_queued(&failed)) {
+        respond_error(request->caller, RESPONSE_SYSTEM_ERROR,
+                      "the record at offset %" PRId64 " was never delivered", offset);
+        return;
+    }
+
+    struct record copy = copy_of(request, &failed);
+    int64_t tries = MAX((int32_t)failed.reconsume_times, 0);
+    uint8_t dead_letter_topic[RECORD_TOPIC_MAX];
+    if (level >= 0 &&
+        tries < send_retry_limit(request, group, frame_text(request->frame, "maxReconsumeTimes"))) {
+        copy.topic = slice_of_text(retry_topic);
+        copy.queue_id = queue_id;
+        message_delay(request, &copy, level > 0 ? level : FIRST_RETRY_LEVEL + tries);
+        store_copy(request, group_name, &copy, SERIES_SEND_BACK);
+    } else if (send_to_dead_letters(request, group_name, &copy, dead_letter_topic)) {
+        store_copy(request, group_name, &copy, SERIES_DEAD_LETTER);
+    }
+}
+
+void handle_send_back(struct request *request)
+{
+    struct slice name = request_group(request, "group");
+    int64_t offset = request_i64(request, "offset");
+    int64_t level = request_i32(request, "delayLevel");
+    struct group group;
+    if (!request_is_complete(request) || !send_need_group(request, name, &group))
+        return;
+    if (!(request->settings->broker_permission & PERMISSION_WRITE))
+        respond_error(request->caller, RESPONSE_NO_PERMISSION,
+                      "this broker's brokerPermission forbids sending");
+    else if (group.retry_queues == 0)
+        respond_ok(request->caller); /* The group has asked for no retries. */
+    else
+        send_back(request, name, &group, offset, level);
+}

@@ -1,0 +1,101 @@
+/* reconfigure: writes a live change to the settings file. It is checked again here, so that even a
+ * brokerd in the wrong hands cannot change a path or the security settings. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/config/change.h"
+#include "common/file/fd.h"
+#include "common/file/file.h"
+#include "common/log/log.h"
+#include "storaged/admin/chore.h"
+#include "storaged/disk/store_file.h"
+
+enum {
+    SETTINGS_FILE_MAX = 4 * MIB
+};
+
+static void ignore_report(void *context, bool is_warning, const char *line)
+{
+    (void)context;
+    (void)is_warning;
+    (void)line;
+}
+
+static bool check_whole(const struct settings *running, struct slice text, const char *path,
+                        struct error *err)
+{
+    struct settings trial;
+    struct settings_options options = {.namesrv_addr_default = running->namesrv_addr,
+                                       .report = ignore_report};
+    if (!settings_parse(&trial, text, path, &options, err))
+        return error_wrap(err, "the broker would not start with this");
+    settings_free(&trial);
+    return true;
+}
+
+/* The draft gets the old file's permissions before it gets any text. */
+static bool replace_keeping_mode(const char *path, struct slice text, struct error *err)
+{
+    AUTO_FREE char *draft = text_format("%s.tmp", path);
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_from_errno(err, errno, "cannot examine %s", path);
+    if (!file_open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, &fd, err))
+        return false;
+    if (fchmod(fd, status.st_mode & 0777) != 0)
+        return error_from_errno(err, errno, "cannot set the permissions of %s", draft);
+    if (geteuid() == 0 && fchown(fd, status.st_uid, status.st_gid) != 0)
+        return error_from_errno(err, errno, "cannot set the owner of %s", draft);
+    return file_replace(path, text, NULL, err);
+}
+
+static bool save(const struct service *service, const struct settings_change *change,
+                 struct error *err)
+{
+    if (!service->settings_path)
+        return error_from_errno(err, ENOENT, "the broker was started without a settings file");
+    AUTO_FREE char *path = realpath(service->settings_path, NULL);
+    AUTO_BUFFER struct buffer before = {0};
+    AUTO_BUFFER struct buffer after = {0};
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return error_from_errno(err, path ? EROFS : errno, "cannot write to %s",
+                                service->settings_path);
+    return file_read_all(path, SETTINGS_FILE_MAX, &before, err) &&
+           settings_change_edit(change, buffer_slice(&before), path, &after, err) &&
+           check_whole(&service->settings, buffer_slice(&after), path, err) &&
+           replace_keeping_mode(path, buffer_slice(&after), err);
+}
+
+bool change_settings(struct chore *chore, struct error *err)
+{
+    ProtobufCBinaryData text = chore->request->change_settings->text;
+    AUTO_SETTINGS_CHANGE struct settings_change change = {0};
+    AUTO_BUFFER struct buffer remark = {0};
+    if (!settings_change_parse(&change, slice_of(text.data, text.len), err))
+        return false;
+    settings_change_describe(&change, &remark);
+
+    if (!save(chore->clerk->service, &change, err)) {
+        /* A container's file is often read-only, and a live key is still of use there. */
+        if (err->code != ERROR_SYSTEM || remark.size > 0)
+            return error_wrap(err, "nothing was changed");
+        buffer_printf(
+            &remark,
+            "the change is in force but is not saved, and ends when a process restarts: %s",
+            err->message);
+    }
+    settings_change_apply(&change, chore->store->settings);
+    worker_wake(&chore->clerk->crew->keeper.worker); /* Its pauses may be shorter now. */
+    VECTOR_EACH(line, &change.lines.assignments)
+        log_info("changed the setting %s to %s", line->key, ESCAPED(slice_of_text(line->value)));
+    if (remark.size > 0)
+        log_warn("%s", buffer_text(&remark));
+
+    Pb__SettingsChanged answer = PB__SETTINGS_CHANGED__INIT;
+    answer.remark = (char *)buffer_text(&remark);
+    return chore_answer(chore, &CONTROL(SETTINGS_CHANGED, settings_changed, &answer));
+}

@@ -1,0 +1,160 @@
+/* reports: the chores that only look. */
+#include "storaged/admin/chore.h"
+#include "storaged/serve/lookup.h"
+
+enum {
+    ENTRIES_LISTED_MAX = 4096,
+    CHECKS_PER_ANSWER = 256
+};
+
+/* What protobuf-c wants for a repeated field: `count` pointers, each to a fresh message. One block.
+ */
+static void *new_messages(const ProtobufCMessageDescriptor *type, size_t count)
+{
+    void **pointers = memory_zeroed(count + 1, sizeof *pointers + type->sizeof_message);
+    for (size_t i = 0; i < count; i++) {
+        pointers[i] = (char *)(pointers + count) + i * type->sizeof_message;
+        protobuf_c_message_init(type, pointers[i]);
+    }
+    return pointers;
+}
+
+/* Leaves 0 if there is no message at that offset. */
+static bool find_time(struct store *store, const Pb__QueueName *queue, int64_t offset, int64_t *out,
+                      struct error *err)
+{
+    AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
+    struct queue_stretch stretch;
+    struct record_head head = {0};
+    if (!lookup_stretch(store, slice_of_text(queue->topic), queue->queue_id, offset, 1, &stretch,
+                        err))
+        return false;
+    if (stretch.count == 0 || stretch.from != offset || !queue_entry_is_message(stretch.entries[0]))
+        return true;
+    bool ok = commit_log_read_head(&store->log, &file, stretch.entries[0].log_offset, &head, err);
+    *out = head.store_time_ms;
+    return ok || stretch.entries[0].log_offset < store->log.min;
+}
+
+static bool report_queue(struct store *store, const Pb__ReportQueues *request,
+                         const Pb__QueueName *queue, Pb__QueueReport *report, struct error *err)
+{
+    struct slice topic = slice_of_text(queue->topic);
+    struct queue_stretch bounds;
+    if (!lookup_stretch(store, topic, queue->queue_id, 0, 0, &bounds, err))
+        return false;
+    report->min_offset = bounds.min;
+    report->max_offset = bounds.max;
+    if (!offsets_get(&store->offsets, topic, slice_of_text(request->group), queue->queue_id,
+                     &report->group_offset))
+        report->group_offset = -1;
+    if (!request->with_times || bounds.min == bounds.max)
+        return true;
+    return find_time(store, queue, bounds.min, &report->first_ms, err) &&
+           find_time(store, queue, bounds.max - 1, &report->last_ms, err) &&
+           (report->group_offset < 0 ||
+            (find_time(store, queue, report->group_offset - 1, &report->consumed_ms, err) &&
+             find_time(store, queue, report->group_offset, &report->next_ms, err)));
+}
+
+bool report_queues(struct chore *chore, struct error *err)
+{
+    const Pb__ReportQueues *request = chore->request->report_queues;
+    AUTO_FREE Pb__QueueReport **reports =
+        new_messages(&pb__queue_report__descriptor, request->n_queues);
+    for (size_t i = 0; i < request->n_queues; i++)
+        if (!report_queue(chore->store, request, request->queues[i], reports[i], err))
+            return false;
+    Pb__QueueReports answer = PB__QUEUE_REPORTS__INIT;
+    answer.reports = reports;
+    answer.n_reports = request->n_queues;
+    return chore_answer(chore, &CONTROL(QUEUE_REPORTS, queue_reports, &answer));
+}
+
+bool list_entries(struct chore *chore, struct error *err)
+{
+    const Pb__ListEntries *request = chore->request->list_entries;
+    size_t count = MIN(request->count, ENTRIES_LISTED_MAX);
+    AUTO_FREE Pb__QueueEntry **entries = new_messages(&pb__queue_entry__descriptor, count);
+    Pb__EntryList answer = PB__ENTRY_LIST__INIT;
+    answer.entries = entries;
+    if (!request->queue)
+        return error_set(err, ERROR_MALFORMED, "the request names no queue");
+
+    struct queue_stretch stretch;
+    do {
+        int64_t from = request->from + (int64_t)answer.n_entries;
+        if (!lookup_stretch(chore->store, slice_of_text(request->queue->topic),
+                            request->queue->queue_id, from, count - answer.n_entries, &stretch,
+                            err))
+            return false;
+        stretch.count *= stretch.from == from;
+        for (size_t i = 0; i < stretch.count; i++) {
+            Pb__QueueEntry *entry = entries[answer.n_entries++];
+            entry->log_offset = (int64_t)stretch.entries[i].log_offset;
+            entry->size = (int32_t)stretch.entries[i].size;
+            entry->tag_code = stretch.entries[i].tag_code;
+        }
+    } while (stretch.count > 0);
+    answer.min_offset = stretch.min;
+    answer.max_offset = stretch.max;
+    return chore_answer(chore, &CONTROL(ENTRY_LIST, entry_list, &answer));
+}
+
+static size_t list_delays(const struct delays *delays, Pb__DelayOffset **out)
+{
+    size_t count = 0;
+    for (uint32_t id = 0; id < DELAY_LEVELS_MAX; id++) {
+        out[count]->level = id + 1;
+        out[count]->offset = (int64_t)delays->next[id];
+        count += out[count]->offset > 0;
+    }
+    return count;
+}
+
+bool list_offsets(struct chore *chore, struct error *err)
+{
+    (void)err;
+    const Pb__ListOffsets *request = chore->request->list_offsets;
+    struct group_offsets found = {0};
+    offsets_list(&chore->store->offsets, slice_of_text(request->topic),
+                 slice_of_text(request->group), &found);
+
+    AUTO_FREE Pb__GroupOffset **offsets =
+        new_messages(&pb__group_offset__descriptor, found.all.count);
+    AUTO_FREE Pb__DelayOffset **delays =
+        new_messages(&pb__delay_offset__descriptor, DELAY_LEVELS_MAX);
+    AUTO_NAMES struct names copies = {0};
+    Pb__OffsetList answer = PB__OFFSET_LIST__INIT;
+    answer.offsets = offsets;
+    answer.delays = delays;
+    answer.n_delays = list_delays(&chore->store->delays, delays);
+    VECTOR_EACH(each, &found.all) {
+        Pb__GroupOffset *offset = offsets[answer.n_offsets++];
+        names_add(&copies, offset->topic = slice_copy(each->topic));
+        names_add(&copies, offset->group = slice_copy(each->group));
+        offset->queue_id = each->queue_id;
+        offset->offset = each->value;
+    }
+    VECTOR_FREE(&found.all);
+    return chore_answer(chore, &CONTROL(OFFSET_LIST, offset_list, &answer));
+}
+
+bool take_checks(struct chore *chore, struct error *err)
+{
+    (void)err;
+    struct halves due = {0};
+    transactions_take_checks(&chore->store->transactions, chore->store->settings,
+                             chore->request->take_checks->from_log_offset, CHECKS_PER_ANSWER, &due);
+    AUTO_FREE Pb__Check **checks = new_messages(&pb__check__descriptor, due.all.count);
+    Pb__Checks answer = PB__CHECKS__INIT;
+    answer.checks = checks;
+    VECTOR_EACH(half, &due.all) {
+        Pb__Check *check = checks[answer.n_checks++];
+        check->log_offset = half->log_offset;
+        check->size = half->size;
+        check->number = half->checks;
+    }
+    VECTOR_FREE(&due.all);
+    return chore_answer(chore, &CONTROL(CHECKS, checks, &answer));
+}

@@ -1,0 +1,65 @@
+#include "storaged/admin/status.h"
+
+#include "common/thread/thread.h"
+
+static size_t count_queues(struct queue_table *queues)
+{
+    size_t count = 0;
+    WITH_LOCK(&queues->mutex);
+    VECTOR_EACH(queue, &queues->all)
+        count += queue_length(*queue) > 0;
+    return count;
+}
+
+static void describe_housekeeping(struct crew *crew, Pb__StoreStatus *status)
+{
+    struct commit_log *log = &crew->store->log;
+    uint64_t min = log->min;
+    status->log_file_count = (commit_log_files_end(log) - min) / log->file_size;
+    status->log_disk_ratio = crew->janitor.log_disk_ratio;
+    status->log_disk_total_bytes = crew->janitor.log_disk_bytes;
+    status->log_disk_free_bytes = crew->janitor.log_disk_free_bytes;
+    status->queue_disk_ratio = crew->janitor.queue_disk_ratio;
+    status->earliest_ms = crew->janitor.earliest_ms;
+    status->deleted_files = crew->janitor.deleted_files;
+    status->forcibly_deleted_files = crew->janitor.forcibly_deleted_files;
+    status->self_checked_bytes = crew->self_check.checked_bytes;
+}
+
+static void describe_detours(struct store *store, Pb__StoreStatus *status)
+{
+    struct transaction_counts counts = transactions_count(&store->transactions);
+    status->delayed_waiting = delays_count_waiting(&store->delays, &store->queues);
+    status->delayed_delivered = store->delays.delivered;
+    status->transactions_undecided = counts.undecided;
+    status->transactions_committed = counts.committed;
+    status->transactions_rolled_back = counts.rolled_back;
+    status->transactions_abandoned = counts.abandoned;
+}
+
+bool status_send(struct crew *crew, struct link *link, uint64_t id, struct error *err)
+{
+    struct store *store = crew->store;
+    AUTO_BUFFER struct buffer refusal = {0};
+    AUTO_BUFFER struct buffer troubles = {0};
+    Pb__StoreStatus status = PB__STORE_STATUS__INIT;
+    status.resume_offset = crew->keeper.resume_offset;
+    status.index_offset = crew->indexer.offset;
+    status.durable_offset = store->log.durable;
+    status.write_offset = store->log.written;
+    status.min_offset = store->log.min;
+    crew_describe_refusal(crew, status.write_offset + (uint64_t)store->settings->max_message_size,
+                          &refusal);
+    crew_describe_troubles(crew, &troubles);
+    status.refusal = (char *)buffer_text(&refusal);
+    status.troubles = (char *)buffer_text(&troubles);
+    status.queue_count = count_queues(&store->queues);
+    status.queues_rebuilding = mender_count_holed(&store->queues);
+    status.damaged_records = store->damaged_records;
+    status.recovery_path = (char *)store->recovery_path;
+    status.recovery_ms = (uint64_t)store->recovery_ms;
+    status.store_path = (char *)store->root;
+    describe_housekeeping(crew, &status);
+    describe_detours(store, &status);
+    return flusher_send_status(&crew->flusher, &status, link, id, err);
+}

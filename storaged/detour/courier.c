@@ -1,0 +1,254 @@
+#include "storaged/detour/courier.h"
+
+#include "common/clock/clock.h"
+#include "common/config/built_in_topics.h"
+#include "common/log/log.h"
+#include "common/record/detour.h"
+#include "common/record/properties.h"
+#include "common/remoting/frame.h"
+#include "storaged/serve/lookup.h"
+#include <inttypes.h>
+
+enum {
+    NAP_MAX_MS = 200, /* Well below the shortest delay, so nothing needs to wake it. */
+    ROUND_SIZE = MIB,
+};
+
+struct round {
+    struct courier *courier;
+    int64_t now_ms;
+    int64_t next_due_ms;
+};
+
+/* True once a level has had its share of the round. */
+static bool has_added_enough(const struct courier *courier, uint64_t since)
+{
+    return courier->ring.write_position - since >= ROUND_SIZE;
+}
+
+/* False if the ring is full. Either record may be NULL. */
+static bool add(struct courier *courier, enum append_kind kind, uint64_t subject,
+                const struct record *first, const struct record *second)
+{
+    struct writer entry;
+    if (!append_reserve(&courier->ring,
+                        (first ? record_size(first) : 0) + (second ? record_size(second) : 0),
+                        &entry))
+        return false;
+    if (first)
+        record_write(&entry, first);
+    if (second)
+        record_write(&entry, second);
+    append_commit(&courier->ring, &entry, kind, subject, first && second ? 2 : 1);
+    return true;
+}
+
+static bool is_appendable(const struct courier *courier, const struct record *record, size_t more)
+{
+    return record_size(record) + more + RECORD_BLANK_SIZE <=
+           MIN(courier->store->log.file_size, (uint64_t)FRAME_SIZE_MAX);
+}
+
+/* ERROR_DAMAGED if it can never be delivered. */
+static bool read_delayed(struct courier *courier, struct queue_entry entry, struct record *out,
+                         struct error *err)
+{
+    if (!commit_log_read_record(&courier->store->log, &courier->file, entry.log_offset, entry.size,
+                                &courier->bytes, out, err))
+        return false;
+    return (detour_end(out) && is_appendable(courier, out, 0)) ||
+           error_set(err, ERROR_DAMAGED, "it names no queue to go to, or is too large");
+}
+
+/* The entry holds the time, unless RocketMQ has put the address of an extension there. */
+static bool find_due_time(struct courier *courier, uint32_t queue_id, struct queue_entry entry,
+                          int64_t *out, struct error *err)
+{
+    struct record_head head = {0};
+    *out = entry.tag_code;
+    if (entry.tag_code > INT32_MAX)
+        return true;
+    bool ok =
+        commit_log_read_head(&courier->store->log, &courier->file, entry.log_offset, &head, err);
+    *out = head.store_time_ms + settings_delay_ms(courier->store->settings, queue_id + 1);
+    return ok;
+}
+
+/* `progress` is what the level's will be once the ring is taken. */
+static bool deliver_entry(struct round *round, uint32_t queue_id, uint64_t at,
+                          struct queue_entry entry, uint64_t *progress, bool *out_stops,
+                          struct error *err)
+{
+    static struct log_limit limit;
+    struct courier *courier = round->courier;
+    int64_t due_ms = 0;
+    struct record copy;
+    if (queue_entry_is_message(entry)) {
+        if (!find_due_time(courier, queue_id, entry, &due_ms, err))
+            return false;
+        *out_stops = due_ms > round->now_ms;
+        if (*out_stops) {
+            round->next_due_ms = MIN(round->next_due_ms, due_ms);
+            return true;
+        }
+        if (read_delayed(courier, entry, &copy, err)) {
+            copy.prepared_offset = delivery_mark(queue_id, at);
+            *out_stops = !add(courier, APPEND_DELIVERY, *progress, &copy, NULL);
+            *progress = at + 1;
+            return true;
+        }
+        if (err->code != ERROR_DAMAGED)
+            return false;
+        if (log_limit_allows(&limit))
+            log_error("a message of delay level %u cannot be delivered: %s", queue_id + 1,
+                      err->message);
+    }
+    if (at == MAX(courier->passed[queue_id], courier->store->delays.next[queue_id]))
+        courier->passed[queue_id] = at + 1;
+    return true;
+}
+
+static bool deliver_level(struct round *round, uint32_t queue_id, struct error *err)
+{
+    struct courier *courier = round->courier;
+    uint64_t progress = courier->store->delays.next[queue_id];
+    uint64_t from = MAX(progress, courier->passed[queue_id]);
+    struct queue_stretch stretch;
+    if (!lookup_stretch(courier->store, SLICE(SCHEDULE_TOPIC), queue_id, (int64_t)from, SIZE_MAX,
+                        &stretch, err))
+        return false;
+    if ((uint64_t)stretch.from > from) {
+        log_warn("%" PRIu64 " messages of delay level %u expired before they were delivered",
+                 (uint64_t)stretch.from - from, queue_id + 1);
+        courier->passed[queue_id] = (uint64_t)stretch.from;
+    }
+    uint64_t since = courier->ring.write_position;
+    bool stops = (uint64_t)stretch.from < from; /* The rest is not durable yet. */
+    for (size_t i = 0; i < stretch.count && !stops && !has_added_enough(courier, since); i++)
+        if (!deliver_entry(round, queue_id, (uint64_t)stretch.from + i, stretch.entries[i],
+                           &progress, &stops, err))
+            return false;
+    return true;
+}
+
+static bool close_transaction(struct courier *courier, const struct half *half, struct error *err)
+{
+    static struct log_limit limit;
+    AUTO_BUFFER struct buffer properties = {0};
+    struct record copy = {0};
+    bool is_read = commit_log_read_record(&courier->store->log, &courier->file, half->log_offset,
+                                          half->size, &courier->bytes, &copy, err);
+    if (!is_read && err->code != ERROR_DAMAGED)
+        return false;
+    uint8_t digits[DECIMAL_MAX];
+    struct record op =
+        op_record(half->queue_offset, is_read ? copy.store_host : (struct host){0}, digits);
+    if (half->decided_at != NOT_YET) {
+        add(courier, APPEND_SEND, 0, &op, NULL);
+        return true;
+    }
+    if (is_read) {
+        half_set_check_count(&copy, half->checks, &properties);
+        copy.topic = SLICE(ABANDONED_TOPIC);
+        copy.prepared_offset = half->log_offset;
+    }
+    bool is_kept = is_read && is_appendable(courier, &copy, record_size(&op));
+    if (add(courier, APPEND_DECISION, half->log_offset, is_kept ? &copy : NULL, &op) &&
+        log_limit_allows(&limit))
+        log_warn("giving up the transaction at offset %" PRIu64
+                 " after %u checks; its message is %s",
+                 half->log_offset, half->checks, is_kept ? "in " ABANDONED_TOPIC : "lost");
+    return true;
+}
+
+static bool close_transactions(struct courier *courier, struct error *err)
+{
+    struct transactions *transactions = &courier->store->transactions;
+    if (!atomic_exchange(&transactions->needs_closing, false))
+        return true;
+    struct halves unclosed = {0};
+    transactions_list_unclosed(transactions, &unclosed);
+    if (unclosed.all.count > 0)
+        transactions->needs_closing = true; /* Until a round finds none. */
+    bool ok = true;
+    uint64_t since = courier->ring.write_position;
+    for (size_t i = 0; ok && i < unclosed.all.count && !has_added_enough(courier, since); i++)
+        ok = close_transaction(courier, &unclosed.all.items[i], err);
+    VECTOR_FREE(&unclosed.all);
+    return ok;
+}
+
+/* Waits for the outcomes. True if anything was stored. */
+static bool hand_over(struct courier *courier)
+{
+    struct ring *ring = &courier->ring;
+    uint64_t position = ring_head(ring);
+    if (!ring_publish(ring))
+        return false;
+    outbox_wake(courier->outbox);
+    while (ring_head(ring) != ring->write_position)
+        if (!worker_nap(&courier->worker, NAP_MAX_MS))
+            return false;
+
+    bool has_stored = false;
+    for (struct ring_entry entry; ring_peek(ring, position, &entry) == RING_ENTRY;
+         position = entry.next)
+        has_stored |= ((struct append_header *)entry.data)->state == APPEND_APPENDED;
+    ring_reclaim(ring, position);
+    return has_stored;
+}
+
+/* One level's failure holds up no other. */
+static void run_round(struct round *round)
+{
+    struct courier *courier = round->courier;
+    struct error err;
+    struct error failure = {0};
+    if (!close_transactions(courier, &err))
+        failure = err;
+    bool has_waiting = delays_count_waiting(&courier->store->delays, &courier->store->queues) > 0;
+    for (uint32_t id = 0; has_waiting && id < DELAY_LEVELS_MAX; id++)
+        if (!deliver_level(round, id, &err))
+            failure = err;
+    log_handle_close(&courier->file); /* Or retention could not free it. */
+
+    if (failure.code == ERROR_DAMAGED)
+        worker_wake(&courier->mender->worker);
+    else if (failure.code != ERROR_NONE)
+        trouble_set(&courier->trouble, &failure);
+    else
+        trouble_clear(&courier->trouble, "delivering delayed messages");
+}
+
+static void *run(void *argument)
+{
+    struct courier *courier = argument;
+    for (int64_t nap_ms = 0; worker_nap(&courier->worker, nap_ms);) {
+        int64_t now_ms = clock_wall_ms();
+        struct round round = {courier, now_ms, now_ms + NAP_MAX_MS};
+        run_round(&round);
+        nap_ms =
+            hand_over(courier) ? 0 : MAX(0, MIN(round.next_due_ms - clock_wall_ms(), NAP_MAX_MS));
+    }
+    return NULL;
+}
+
+bool courier_start(struct courier *courier, struct error *err)
+{
+    courier->file = LOG_HANDLE_NONE;
+    if (!ring_create(&courier->ring, "gantry-courier", FRAME_SIZE_MAX + KIB, err) ||
+        !ring_attach(&courier->loop_end, courier->ring.fd, err))
+        return false;
+    courier->ring.reclaims = true;
+    if (courier->store->settings->broker_role != ROLE_SLAVE)
+        worker_start(&courier->worker, "courier", run, courier);
+    return true;
+}
+
+void courier_stop(struct courier *courier)
+{
+    worker_stop(&courier->worker);
+    ring_close(&courier->loop_end);
+    ring_close(&courier->ring);
+    buffer_free(&courier->bytes);
+}

@@ -1,0 +1,34 @@
+/* courier: appends what storaged itself has to, from a thread of its own: delayed messages that are
+ * due, and the ends of transactions that no producer will decide.
+ *
+ * It goes through the append loop like a producer, on a ring that dies with the process. Nothing is
+ * lost by that, for the log says what is still to do. A slave has no courier. */
+#pragma once
+
+#include "common/thread/worker.h"
+#include "proto/lane.h"
+#include "storaged/disk/trouble.h"
+#include "storaged/queue/mender.h"
+#include "storaged/serve/job.h"
+#include "storaged/store.h"
+
+struct courier {
+    struct store *store;
+    struct outbox *outbox;
+    struct mender *mender;
+
+    struct ring loop_end; /* The append loop's. Wake the worker after consuming from it. */
+    struct trouble trouble;
+    struct worker worker;
+
+    /* The thread's own. */
+    struct ring ring;
+    struct log_handle file;
+    struct buffer bytes;
+    uint64_t passed[DELAY_LEVELS_MAX]; /* Entries from the level's progress to here cannot be
+                                          delivered. */
+};
+
+/* Fill the first three fields before. */
+MUST_USE bool courier_start(struct courier *courier, struct error *err);
+void courier_stop(struct courier *courier);

@@ -1,0 +1,70 @@
+/* transactions: the half messages that are still open.
+ *
+ * The log is the truth: a half message opens one, a committed or abandoned copy decides it, and an
+ * op record decides and closes it. A half is never appended again, so it has one identity and the
+ * first decision stands. transaction_files.h keeps the table across a restart.
+ * Threads: any. Whoever also needs the queues' mutex takes that first. */
+#pragma once
+
+#include <pthread.h>
+
+#include "common/config/settings.h"
+#include "common/memory/vector.h"
+#include "common/record/record.h"
+#include <stdatomic.h>
+
+#define NOT_YET UINT64_MAX
+
+struct half {
+    uint64_t log_offset;
+    uint64_t queue_offset;
+    uint64_t op_from; /* Its op record cannot lie before this in the op queue. */
+    uint64_t key_hash;
+    int64_t stored_ms;
+    int32_t immunity_s; /* Its own time before the first check, or -1. */
+    uint32_t size;
+    uint32_t checks;
+    bool is_given_up;
+    uint64_t decided_at; /* The log offsets of the records that did it, or NOT_YET. */
+    uint64_t closed_at;
+};
+
+struct halves {
+    VECTOR(struct half) all;
+};
+
+struct transaction_counts {
+    uint64_t undecided;
+    uint64_t committed;
+    uint64_t rolled_back;
+    uint64_t abandoned;
+};
+
+struct transactions {
+    pthread_mutex_t mutex;
+    struct halves halves; /* In log order. A closed one stays until that is durable. */
+    uint64_t next_half;   /* Those before this queue offset have been seen. */
+    uint64_t next_op;
+    struct transaction_counts counts;
+    bool needs_saving;
+    atomic_bool needs_closing; /* Some may be given up, or decided without an op record. */
+};
+
+void transactions_close(struct transactions *transactions);
+
+/* Whether transactions_note has any use for the record. */
+bool record_is_transactional(const struct record *record);
+/* For each such record, in log order and with its stamp. A repeat changes nothing. */
+void transactions_note(struct transactions *transactions, const struct record *record);
+/* Closes the halves before that queue offset, which a Java master has finished with. */
+void transactions_pass(struct transactions *transactions, uint64_t queue_offset);
+
+bool transactions_is_undecided(struct transactions *transactions, uint64_t half_log_offset);
+struct transaction_counts transactions_count(struct transactions *transactions);
+
+/* Counts a check for each half from that log offset on that is due one, and copies up to `limit`
+ * of them. Those that have had all their checks are given up instead. */
+void transactions_take_checks(struct transactions *transactions, const struct settings *settings,
+                              uint64_t from, size_t limit, struct halves *out);
+/* Copies the halves that storaged must close itself. */
+void transactions_list_unclosed(struct transactions *transactions, struct halves *out);

@@ -1,0 +1,36 @@
+/* janitor: watches the disks, deletes the log's oldest files and then the queue files that pointed
+ * into them, on a thread of its own.
+ *
+ * A log file goes only once the resume point and the index are past it. A queue file goes only
+ * once a resume point says that its queue begins later. */
+#pragma once
+
+#include "storaged/keep/keeper.h"
+
+struct janitor {
+    struct store *store;
+    struct keeper *keeper;
+    struct outbox *outbox;
+
+    _Atomic double log_disk_ratio;
+    _Atomic double queue_disk_ratio;
+    _Atomic uint64_t log_disk_bytes;
+    _Atomic uint64_t log_disk_free_bytes;
+    _Atomic int64_t earliest_ms;
+    _Atomic uint64_t deleted_files;
+    _Atomic uint64_t forcibly_deleted_files;
+    struct trouble full_disk; /* Sends are refused. */
+    struct trouble trouble;
+
+    atomic_bool deletion_is_requested;
+    atomic_bool sweep_is_due;
+    struct worker worker;
+};
+
+/* Fill the first three fields before. */
+void janitor_start(struct janitor *janitor);
+void janitor_stop(struct janitor *janitor);
+
+/* For an operator. Both return at once. */
+void janitor_request_deletion(struct janitor *janitor);
+void janitor_request_sweep(struct janitor *janitor);

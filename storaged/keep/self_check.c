@@ -1,0 +1,107 @@
+#include "storaged/keep/self_check.h"
+
+#include <inttypes.h>
+
+#include "common/clock/clock.h"
+#include "storaged/disk/store_file.h"
+#include "storaged/log/scanner.h"
+
+enum {
+    STEP_MS = 1000
+};
+
+static bool check_file(struct commit_log *log, uint64_t base, struct error *err)
+{
+    AUTO_FREE char *path = commit_log_path(log, base);
+    uint64_t size = 0;
+    if (!path)
+        return true;
+    if (!file_size_of(path, &size, err))
+        return base < log->min; /* Retention got there first. */
+    return size == log->file_size ||
+           error_set(err, ERROR_DAMAGED, "%s has %" PRIu64 " bytes, not %" PRIu64, path, size,
+                     log->file_size);
+}
+
+static bool check_files(struct commit_log *log, struct error *err)
+{
+    for (uint64_t base = log->min; base < commit_log_files_end(log); base += log->file_size)
+        if (!check_file(log, base, err))
+            return false;
+    return true;
+}
+
+/* Goes on for about `budget` bytes. */
+static bool check_records(struct self_check *check, uint64_t *position, uint64_t budget,
+                          struct error *err)
+{
+    struct commit_log *log = &check->store->log;
+    uint64_t from = MAX(*position, log->min);
+    AUTO_SCANNER struct scanner scanner = scanner_over(log, from, log->durable, SCAN_EVERYTHING);
+    bool ok = true;
+    while (ok && scanner.position < MIN(scanner.limit, from + budget)) {
+        struct scan_item item;
+        ok = scanner_next(&scanner, &item, err);
+        if (ok && item.kind == SCAN_FLAW) {
+            store_report_damage(check->store, item.offset, item.flaw);
+            ok = scanner_search_on(&scanner, err);
+        }
+    }
+    check->checked_bytes += scanner.position - from;
+    /* An unreadable file is passed over. */
+    *position = ok ? scanner.position : commit_log_base_of(log, scanner.position) + log->file_size;
+    return ok || scanner.position < log->min;
+}
+
+static void report(struct trouble *trouble, struct error *err)
+{
+    error_wrap(err, "self-check");
+    error_remedy(err, "Check the disk, and restore the file if you can. " REPAIR_REMEDY);
+    trouble_set(trouble, err);
+}
+
+static void *run(void *argument)
+{
+    struct self_check *check = argument;
+    struct commit_log *log = &check->store->log;
+    const struct settings *settings = check->store->settings;
+    int64_t checked_ms = clock_monotonic_ms();
+    uint64_t position = 0;
+    uint64_t pass_end = 0;
+    bool has_failed = false; /* In this pass. */
+
+    while (worker_nap(&check->worker, MIN(settings->self_check_interval_ms, STEP_MS))) {
+        struct error err;
+        if (clock_monotonic_ms() - checked_ms >= settings->self_check_interval_ms) {
+            checked_ms = clock_monotonic_ms();
+            if (check_files(log, &err))
+                trouble_clear(&check->files_trouble, "finding the log's files");
+            else
+                report(&check->files_trouble, &err);
+            if (position >= pass_end) {
+                if (!has_failed)
+                    trouble_clear(&check->records_trouble, "reading the log");
+                position = 0;
+                pass_end = log->durable;
+                has_failed = false;
+            }
+        }
+        uint64_t budget = (uint64_t)(settings->self_check_bytes_per_second *
+                                     MIN(settings->self_check_interval_ms, STEP_MS) / STEP_MS);
+        if (position < pass_end && budget > 0 && !check_records(check, &position, budget, &err)) {
+            report(&check->records_trouble, &err);
+            has_failed = true;
+        }
+    }
+    return NULL;
+}
+
+void self_check_start(struct self_check *check)
+{
+    worker_start(&check->worker, "self-check", run, check);
+}
+
+void self_check_stop(struct self_check *check)
+{
+    worker_stop(&check->worker);
+}

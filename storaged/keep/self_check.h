@@ -1,0 +1,19 @@
+/* self_check: finds damage in the log before a consumer or a restart does, on a thread of its own.
+ * It checks that every file is there and whole, and slowly reads every record. It mends nothing. */
+#pragma once
+
+#include "common/thread/worker.h"
+#include "storaged/disk/trouble.h"
+#include "storaged/store.h"
+
+struct self_check {
+    struct store *store;
+    _Atomic uint64_t checked_bytes;
+    struct trouble files_trouble;
+    struct trouble records_trouble;
+    struct worker worker;
+};
+
+/* Fill the first field before. */
+void self_check_start(struct self_check *check);
+void self_check_stop(struct self_check *check);
