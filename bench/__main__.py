@@ -18,7 +18,7 @@ from .machine import Failure, Skip, say
 from .results import RATE, ROWS, Measurement, Results, rounded
 
 OUTPUT = ROOT / "build/bench"
-FULL, QUICK = Pace(runs=3, seconds=3, jvm_warm_up=12), Pace(runs=1, seconds=1, jvm_warm_up=2)
+FULL, QUICK = Pace(runs=3, seconds=3, jvm_warm_up=24), Pace(runs=1, seconds=1, jvm_warm_up=2)
 SPACE_NEEDED_GIB = 20
 # What each word on the command line measures.
 CHOICES = {
@@ -88,7 +88,8 @@ def blank_measurement(options: argparse.Namespace, pace: Pace) -> Measurement:
         commit=commit,
         hardware=machine.describe(options.folder),
         method=f"A comparison is the median of {pace.runs} × {pace.seconds} s, with the range. "
-        f"RocketMQ had {pace.jvm_warm_up} s to warm up{java}.",
+        f"RocketMQ was warmed up until its JIT compilers were idle, for at most "
+        f"{pace.jvm_warm_up} s{java}.",
         unfit=unfitness(options),
     )
 
@@ -142,7 +143,8 @@ class Run:
         saved = results.load(OUTPUT / "trial.json") | results.load(OUTPUT / "results.json")
         saved = {name: m for name, m in saved.items() if "rocketmq" in m.figures}
         for name in filter(self.wanted.__contains__, saved):
-            self.measurement(name).labels["rocketmq"] = saved[name].labels["rocketmq"] + " (saved)"
+            mark = " (saved trial)" if saved[name].unfit else " (saved)"
+            self.measurement(name).labels["rocketmq"] = saved[name].labels["rocketmq"] + mark
             self.measurement(name).figures["rocketmq"] = saved[name].figures["rocketmq"]
         if "latency" in saved:
             return 2 * int(saved["latency"].figures["rocketmq"]["rate"])

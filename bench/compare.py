@@ -19,6 +19,7 @@ SESSIONS = {
     "ASYNC_FLUSH": ["async", "async-64", "async-1", "latency", "pull", "java", "idle"],
     "SYNC_FLUSH": ["sync", "sync-64"],
 }
+COMPILING_SHARE_MAX = 0.02
 NAMES = [name for names in SESSIONS.values() for name in names]
 
 
@@ -50,14 +51,22 @@ class Comparison:
             return loads.median(broker, PULL)
         return loads.median(broker, SENDS[name])
 
+    def warm_up(self, product: Product, broker: Broker) -> None:
+        """A JVM is warm once its compilers have next to nothing left to do."""
+        step = self.loads.pace.seconds
+        for _ in range(0, self.loads.pace.jvm_warm_up if product.needs_warming else 1, step):
+            threads = self.loads.timed(broker, WIDE, step)["threadUs"]
+            compiling = sum(us for name, us in threads.items() if "Compiler" in name)
+            if compiling < COMPILING_SHARE_MAX * sum(threads.values()):
+                return
+
     def run(self, product: Product, wanted: set[str]) -> Iterator[tuple[str, Figures]]:
         for flush, names in SESSIONS.items():
             if wanted.isdisjoint(names):
                 continue
             machine.say(f"{product.label}: starting with {flush}, and warming up")
             with product.running(self.folder, self.settings | {"flushDiskType": flush}) as broker:
-                warm_up = self.loads.pace.jvm_warm_up if product.needs_warming else 1
-                self.loads.timed(broker, WIDE, warm_up)
+                self.warm_up(product, broker)
                 for name in filter(wanted.__contains__, names):
                     figures = self.measure(name, product, broker)
                     if name == "async" and product.key == "rocketmq":

@@ -13,14 +13,14 @@ from .brokers import ROOT, Broker
 from .machine import Failure
 
 Figures = dict[str, Any]  # The JSON of `gantry bench`, and more fields like its own.
-LOAD_WAIT_S = 600
+LOAD_WAIT_S = 90
 
 
 @dataclass(frozen=True)
 class Pace:
     runs: int
     seconds: int
-    jvm_warm_up: int
+    jvm_warm_up: int  # At most, in seconds.
 
 
 def finish(process: subprocess.Popen[str], broker: Broker) -> tuple[Figures, int]:
@@ -102,5 +102,5 @@ class Loads:
         self.once(broker, "send --topic JavaClient --count 8")
         command = ["java", "-Xmx512m", "-XX:+UseSerialGC", f"-Duser.home={broker.folder}"]
         command += ["-cp", self.client_class_path, str(ROOT / "bench/JavaLoad.java")]
-        command += [broker.name_server, "JavaClient", str(self.pace.jvm_warm_up)]
+        command += [broker.name_server, "JavaClient", str(self.pace.jvm_warm_up // 2)]
         return observe(broker, [*command, str(self.pace.runs * self.pace.seconds)])

@@ -200,6 +200,11 @@ static bool take_answer(void *context, size_t line, struct slice bytes, struct e
     if (!cursor || cursor->due_ns == 0 || cursor->line != line)
         return error_set(err, ERROR_MALFORMED, "the broker answered a pull that was not waiting");
 
+    /* Its queue would never be read, and the run never end. */
+    if (follows_sends(puller) && is_refusal(head->code) && head->code != RESPONSE_SYSTEM_BUSY)
+        return error_set(err, ERROR_INVALID, "a pull was refused with code %d: %.*s", head->code,
+                         SLICE_ARG(head->remark));
+
     int64_t count = 0;
     if (is_refusal(head->code))
         meter_note_refusal(puller->meter, head, 1);

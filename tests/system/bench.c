@@ -77,6 +77,12 @@ Test(bench, refusals_are_counted_and_fail_the_run)
     assert_fails(rig, "send -c broker.conf --count 30", 1, "30 sends were refused");
 }
 
+Test(bench, end_to_end_stops_at_once_if_it_may_not_pull)
+{
+    struct rig *rig = rig_started("brokerPermission=2");
+    assert_fails(rig, "end-to-end -c broker.conf --count 30", 1, "a pull was refused with code 16");
+}
+
 Test(bench, a_rate_that_is_not_reached_is_reported)
 {
     struct rig *rig = rig_started("");
