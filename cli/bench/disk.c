@@ -178,7 +178,7 @@ static void conclude(const struct bench *bench, struct buffer *out)
                       "  - Sends that wait together share a sync: %" PRId64
                       " at a time allow about %.0f a second, in %.2f ms.\n",
                       large->group, large->rate, large->p50_ms);
-    buffer_printf(out, "With groups of %" PRId64 ":\n", large->group);
+    buffer_printf(out, "With groups of %" PRId64 ", in one trial of each:\n", large->group);
     compare(out, "io_uring", bench->largest[0].rate, "plain calls on threads",
             bench->largest[1].rate);
     compare(out, "buffered writes", large->rate, "direct writes", bench->largest[way + 2].rate);

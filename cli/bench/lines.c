@@ -46,7 +46,9 @@ bool lines_open(struct lines *lines, const struct address *broker, size_t count,
         client.timeout_ms = CONNECT_WAIT_MS;
         if (!target_connect(&client, broker, err))
             return false;
-        lines->all[lines->count++].fd = take_fd(&client.fd);
+        lines->credentials = client.credentials;
+        lines->all[lines->count++] =
+            (struct line){.fd = take_fd(&client.fd), .session = TAKE(client.session)};
         if (!watch(lines, line, EPOLL_CTL_ADD, EPOLLIN, err))
             return false;
     }
@@ -56,39 +58,65 @@ bool lines_open(struct lines *lines, const struct address *broker, size_t count,
 void lines_close(struct lines *lines)
 {
     for (size_t i = 0; i < lines->count; i++) {
+        tls_session_close(lines->all[i].session);
         close(lines->all[i].fd);
         buffer_free(&lines->all[i].unsent);
         buffer_free(&lines->all[i].unread);
     }
     free(lines->all);
     buffer_free(&lines->scratch);
+    buffer_free(&lines->signed_frames);
+    signer_free(&lines->signer);
     close_fd(&lines->poller);
 }
 
-static bool lost(const struct lines *lines, const char *why, struct error *err)
+static bool lost(const struct lines *lines, struct error *err)
 {
-    return error_set(err, ERROR_CLOSED, "lost a connection to %s: %s", lines->peer.text, why);
+    return error_wrap(err, "lost a connection to %s", lines->peer.text);
 }
 
-/* Leaves in *bytes what the socket had no room for. */
-static bool send_some(struct lines *lines, size_t line, struct slice *bytes, struct error *err)
+/* Of a call that returned less than 1. */
+static bool is_passing(ssize_t result, struct error *err)
 {
-    ssize_t sent = send(lines->all[line].fd, bytes->data, bytes->size, MSG_NOSIGNAL);
-    if (sent < 0)
-        return errno == EAGAIN || errno == EINTR || lost(lines, strerror(errno), err);
-    *bytes = slice_from(*bytes, (size_t)sent);
-    return true;
+    return (result < 0 && (errno == EAGAIN || errno == EINTR)) ||
+           error_set(err, ERROR_CLOSED, "%s", result < 0 ? strerror(errno) : "it was closed");
+}
+
+static bool send_plain(int fd, struct slice bytes, size_t *out_sent, struct error *err)
+{
+    ssize_t sent = send(fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+    *out_sent = (size_t)MAX(sent, 0);
+    return sent >= 0 || is_passing(sent, err);
+}
+
+/* Leaves in *bytes what the socket had no room for, and asks to be told when it has. */
+static bool send_some(struct lines *lines, size_t index, struct slice *bytes, struct error *err)
+{
+    struct line *line = &lines->all[index];
+    size_t sent = 0;
+    if (!(line->session ? tls_session_send(line->session, *bytes, &sent, err)
+                        : send_plain(line->fd, *bytes, &sent, err)))
+        return lost(lines, err);
+    *bytes = slice_from(*bytes, sent);
+    bool was_clogged = line->is_clogged;
+    line->is_clogged = bytes->size > 0 || (line->session && tls_session_has_backlog(line->session));
+    return line->is_clogged == was_clogged ||
+           watch(lines, index, EPOLL_CTL_MOD, line->is_clogged ? EPOLLIN | EPOLLOUT : EPOLLIN, err);
 }
 
 bool lines_write(struct lines *lines, size_t line, struct slice bytes, struct error *err)
 {
-    bool was_clogged = lines_is_clogged(lines, line);
-    if (!was_clogged && !send_some(lines, line, &bytes, err))
+    if (lines->credentials.access_key[0]) {
+        lines->signed_frames.size = 0;
+        if (!signature_add(&lines->signer, &lines->credentials, bytes, &lines->signed_frames, err))
+            return false;
+        bytes = buffer_slice(&lines->signed_frames);
+    }
+    if (!lines_is_clogged(lines, line) && !send_some(lines, line, &bytes, err))
         return false;
-    if (bytes.size == 0)
-        return true;
-    buffer_add(&lines->all[line].unsent, bytes);
-    return was_clogged || watch(lines, line, EPOLL_CTL_MOD, EPOLLIN | EPOLLOUT, err);
+    if (bytes.size > 0)
+        buffer_add(&lines->all[line].unsent, bytes);
+    return true;
 }
 
 static bool write_unsent(struct lines *lines, size_t index, struct error *err)
@@ -97,12 +125,10 @@ static bool write_unsent(struct lines *lines, size_t index, struct error *err)
     struct slice rest = slice_from(buffer_slice(&line->unsent), line->unsent_from);
     if (!send_some(lines, index, &rest, err))
         return false;
+    if (rest.size == 0)
+        buffer_free(&line->unsent);
     line->unsent_from = line->unsent.size - rest.size;
-    if (rest.size > 0)
-        return true;
-    buffer_free(&line->unsent);
-    line->unsent_from = 0;
-    return watch(lines, index, EPOLL_CTL_MOD, EPOLLIN, err);
+    return true;
 }
 
 size_t lines_wait(struct lines *lines, int64_t timeout_ns)
@@ -115,18 +141,23 @@ size_t lines_wait(struct lines *lines, int64_t timeout_ns)
     return (size_t)MAX(count, 0);
 }
 
+static bool receive_some(const struct line *line, struct buffer *in, struct error *err)
+{
+    if (line->session)
+        return tls_session_receive(line->session, in, err);
+    ssize_t got = recv(line->fd, buffer_reserve(in, READ_SIZE), READ_SIZE, 0);
+    in->size += (size_t)MAX(got, 0);
+    return got > 0 || is_passing(got, err);
+}
+
 static bool read_frames(struct lines *lines, size_t line, frame_taker *take, void *context,
                         struct error *err)
 {
     struct buffer *unread = &lines->all[line].unread;
     struct buffer *in = unread->size > 0 ? unread : &lines->scratch;
     lines->scratch.size = 0;
-    ssize_t got = recv(lines->all[line].fd, buffer_reserve(in, READ_SIZE), READ_SIZE, 0);
-    if (got == 0)
-        return lost(lines, "it was closed", err);
-    if (got < 0)
-        return errno == EAGAIN || errno == EINTR || lost(lines, strerror(errno), err);
-    in->size += (size_t)got;
+    if (!receive_some(&lines->all[line], in, err))
+        return lost(lines, err);
 
     struct slice rest = buffer_slice(in);
     for (size_t size = 0;; rest = slice_from(rest, size)) {

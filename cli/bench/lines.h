@@ -1,13 +1,12 @@
 /* lines: many connections to one broker, none of which is ever waited for alone.
  *
  * A line holds memory only for a frame that the socket took or gave in part, so ten thousand of
- * them are cheap. Threads: one. */
+ * them are cheap. They use the TLS and credentials of target_connect. Threads: one. */
 #pragma once
 
 #include <sys/epoll.h>
 
-#include "common/bytes/buffer.h"
-#include "common/net/address.h"
+#include "common/remoting/client.h"
 
 enum {
     LINES_EVENTS_MAX = 256
@@ -15,6 +14,8 @@ enum {
 
 struct line {
     int fd;
+    struct tls_session *session; /* NULL: a plain connection. */
+    bool is_clogged;
     struct buffer unsent;
     size_t unsent_from;
     struct buffer unread;
@@ -26,6 +27,9 @@ struct lines {
     struct line *all;
     size_t count;
     struct buffer scratch;
+    struct credentials credentials;
+    struct signer signer;
+    struct buffer signed_frames;
     struct epoll_event events[LINES_EVENTS_MAX]; /* data.u64 is the line. */
 };
 
@@ -34,12 +38,12 @@ MUST_USE bool lines_open(struct lines *lines, const struct address *broker, size
                          struct error *err);
 void lines_close(struct lines *lines);
 
-/* What the socket does not take is copied, and goes out as it makes room. */
+/* Whole frames. What the socket does not take is copied, and goes out as it makes room. */
 MUST_USE bool lines_write(struct lines *lines, size_t line, struct slice bytes, struct error *err);
 
 static inline bool lines_is_clogged(const struct lines *lines, size_t line)
 {
-    return lines->all[line].unsent.size > 0;
+    return lines->all[line].is_clogged;
 }
 
 /* Returns how many of `events` it filled. */

@@ -29,7 +29,7 @@ Test(bench, sends_spread_evenly_with_unique_keys_in_every_form)
         cr_assert_eq(messages_in(bench(rig, arguments)), 220);
         for (int queue = 0; queue < 22; queue++)
             cr_assert_eq(max_offset(&rig->client, queue < 11 ? "T-00000" : "T-00001", queue % 11),
-                         10 * (i + 1));
+                         10 * ((int64_t)i + 1));
     }
     cr_assert_str_eq(rig_do(rig, "for t in T-00000 T-00001; do gantry consume -c broker.conf $t "
                                  "--json; done | grep -o 'UNIQ_KEY\":\"[0-9A-F]\\{32\\}\"' | "
