@@ -47,7 +47,7 @@ static struct series_view puts_to(const char *topic)
 Test(stats, each_window_covers_its_span)
 {
     run_for(26 * HOUR, tallies_obtain(&tallies, SERIES_PUT, SLICE("T"), SLICE("")), 2);
-    const int64_t seconds[SPAN_COUNT] = {10, 60, 600, 3600, 86400};
+    const uint32_t seconds[SPAN_COUNT] = {10, 60, 600, 3600, 86400};
     struct series_view view = puts_to("T");
     cr_assert_eq(view.total.messages, 2 * 26 * 3600);
     for (size_t span = 0; span < SPAN_COUNT; span++) {

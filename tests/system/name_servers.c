@@ -65,7 +65,7 @@ static void answer(struct mock *mock, int32_t code, const char *fields, const ch
 struct registered {
     const struct frame *frame;
     struct slice topics;
-    size_t topic_count;
+    int64_t topic_count;
     int64_t counter;
 };
 
