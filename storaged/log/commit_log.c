@@ -221,7 +221,7 @@ bool commit_log_remove_first(struct commit_log *log, struct error *err)
 {
     AUTO_FREE char *path = commit_log_path(log, log->min);
     /* While it is open the unlink is quick, and the space comes back at the close. */
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE __attribute__((unused)) int fd = open(path, O_RDONLY | O_CLOEXEC);
     log->min += log->file_size; /* First, so that whoever finds the file gone knows why. */
     if (!path_remove(path, err)) {
         log->min -= log->file_size;
