@@ -253,8 +253,8 @@ static bool syntax_error(const yaml_parser_t *parser, const char *path, struct e
     }
     error_set(err, ERROR_MALFORMED, "%s:%zu: not YAML at column %zu: %s", path,
               parser->problem_mark.line + 1, parser->problem_mark.column + 1, problem);
-    return error_remedy(err, "Indent with spaces, and put quotes around a value that begins with "
-                             "a symbol such as * or holds \": \".");
+    return error_remedy(err, "Use plain spaces, not tabs or no-break ones. Put quotes around a "
+                             "value that begins with a symbol such as * or holds \": \".");
 }
 
 /* A first pass, which builds nothing. */

@@ -66,6 +66,13 @@ apply_settings() {
     eventually cli status
 }
 
+# issue_certificate FOLDER
+issue_certificate() {
+    inside sh -ec "cd $1
+        openssl req -x509 -newkey ed25519 -nodes -subj /CN=broker -keyout key -out certificate
+        cat key certificate >new && mv new broker.pem"
+}
+
 boot_with_package() {
     container_open
     inside dpkg --install /share/gantry.deb
@@ -166,6 +173,29 @@ test_ports_and_store_follow_the_settings() {
     inside systemctl restart gantry.target
     expect moved cli consume Greetings
     expect "" inside ss -Htln "sport != :32100 and sport != :32098"
+}
+
+test_brokerd_reads_certificates_and_writes_only_its_accounts() {
+    boot_with_package
+    local keys=/var/lib/keys
+    inside install -d -o gantry -g gantry -m 700 /etc/gantry/acl "$keys"
+    printf '%s\n' accounts: '- {accessKey: operations, secretKey: 12345678, admin: true}' |
+        inside tee /etc/gantry/acl/plain_acl.yml
+    issue_certificate "$keys"
+    inside chown gantry /etc/gantry "$settings"
+    add_settings aclEnable=true aclClientAccessKey=operations tls.server.mode=enforcing \
+        "tls.server.certPath=$keys/broker.pem"
+    apply_settings
+    expect first cli consume Greetings
+
+    seen_by brokerd sh -c 'cd /etc/gantry/acl && cp plain_acl.yml new && mv new plain_acl.yml'
+    refused seen_by brokerd touch "$settings"
+    refused seen_by brokerd touch /etc/gantry/new
+    refused seen_by brokerd touch "$keys/new"
+    refused seen_by storaged touch /etc/gantry/acl/new
+    issue_certificate "$keys"
+    eventually journal_says "reloaded the ACL files"
+    eventually journal_says "reloaded the tls.server files"
 }
 
 test_flushd_does_without_io_uring() {

@@ -46,3 +46,15 @@ test_generator_follows_the_settings() {
     generate listenPort=none
     [[ ! -e generated ]]
 }
+
+test_generator_never_opens_the_settings_to_brokerd() {
+    generate aclEnable=true tls.server.certPath=/home/ops/tls/broker.pem
+    generated brokerd.service "BindPaths=\"-$work/prefix/etc/gantry/acl\""
+    generated brokerd.service 'BindReadOnlyPaths="-/home/ops/tls"'
+    generate aclEnable=true aclFile=/srv/acl/plain_acl.yml
+    generated brokerd.service 'BindPaths="-/srv/acl"'
+
+    ln -s prefix/etc acl
+    generate aclEnable=true "aclFile=$work/plain_acl.yml"
+    refused grep -r BindPaths generated/gantry-brokerd.service.d
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 // startGantry runs a broker until the test ends, and returns the address of its name server.
-func startGantry(t *testing.T) string {
+func startGantry(t *testing.T, extraSettings ...string) string {
 	programs := os.Getenv("GANTRY_PROGRAMS")
 	if programs == "" {
 		t.Fatal("GANTRY_PROGRAMS must name the folder that holds gantry; ./dev test go sets it")
@@ -39,7 +40,7 @@ func startGantry(t *testing.T) string {
 		"brokerName=%s\nbindAddress=127.0.0.1\nbrokerIP1=127.0.0.1\n"+
 			"listenPort=%d\nnamesrvListenPort=%d\nstorePathRootDir=%s/store\n"+
 			"mappedFileSizeCommitLog=1048576\nmaxHashSlotNum=101\nmaxIndexNum=10000\n",
-		brokerName, port, port-1, folder)), 0o600))
+		brokerName, port, port-1, folder)+strings.Join(extraSettings, "\n")), 0o600))
 
 	log, err := os.Create(filepath.Join(folder, "log"))
 	must(t, err)
