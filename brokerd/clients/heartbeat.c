@@ -1,4 +1,6 @@
 /* heartbeat: the requests by which clients come, go and find each other. */
+#include <stdio.h>
+
 #include "brokerd/catalog/change.h"
 #include "brokerd/net/reactor.h"
 #include "brokerd/pull/sql.h"
@@ -100,6 +102,8 @@ void handle_heartbeat(struct request *request)
                             .language = request->frame->head.language,
                             .version = request->frame->head.version,
                             .heard_ms = request->reactor->now_ms};
+    (void)snprintf(member.access_key, sizeof member.access_key, "%.*s",
+                   SLICE_ARG(frame_text(request->frame, FIELD_ACCESS_KEY)));
     if (!client_id[0] || strlen(client_id) > CLIENT_ID_MAX)
         respond_error(request->caller, RESPONSE_SYSTEM_ERROR,
                       "a heartbeat needs a clientID of 1 to %d bytes", CLIENT_ID_MAX);

@@ -3,6 +3,7 @@
 
 #include "brokerd/clients/calls.h"
 #include "common/record/record.h"
+#include "common/security/signature.h"
 
 enum {
     CLIENT_ID_MAX = 1024
@@ -11,6 +12,7 @@ enum {
 struct member {
     struct client_line line;
     char *client_id;
+    char access_key[CREDENTIAL_MAX + 1]; /* That signed the heartbeat, if any. */
     struct host address;
     uint8_t language;
     int32_t version;

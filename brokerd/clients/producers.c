@@ -99,13 +99,20 @@ size_t producers_bytes_of(struct producers *producers, struct client_line line)
     return bytes;
 }
 
-bool producers_pick(struct producers *producers, struct slice name, struct client_line *out)
+bool producers_pick(struct producers *producers, struct slice name,
+                    bool (*fits)(void *context, const struct member *member), void *context,
+                    struct client_line *out)
 {
     WITH_LOCK(&producers->mutex);
     struct producer_group *group = find(producers, name);
-    if (group)
-        *out = group->members.all.items[group->picks++ % group->members.all.count].line;
-    return group;
+    for (size_t i = 0; group && i < group->members.all.count; i++) {
+        const struct member *member =
+            &group->members.all.items[group->picks++ % group->members.all.count];
+        *out = member->line;
+        if (fits(context, member))
+            return true;
+    }
+    return false;
 }
 
 bool producers_find_client(struct producers *producers, struct slice client_id,

@@ -21,9 +21,10 @@ void producers_expire(struct producers *producers, int64_t cutoff_ms);
 /* The `bytes` of that connection in all its groups. */
 size_t producers_bytes_of(struct producers *producers, struct client_line line);
 
-/* Each of the group's members in turn. */
+/* Each of the group's members that fits, in turn. */
 MUST_USE bool producers_pick(struct producers *producers, struct slice group,
-                             struct client_line *out);
+                             bool (*fits)(void *context, const struct member *member),
+                             void *context, struct client_line *out);
 MUST_USE bool producers_find_client(struct producers *producers, struct slice client_id,
                                     struct client_line *out);
 /* Calls `visit` for each group, with the producers locked. */

@@ -3,8 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "brokerd/store/record_at.h"
+#include "common/config/built_in_topics.h"
 #include "common/json/reader.h"
 #include "common/log/log.h"
+#include "common/record/detour.h"
 
 #define TRACE_TOPIC "RMQ_SYS_TRACE_TOPIC"
 
@@ -133,10 +136,24 @@ bool claim_names_in_body(struct claim claim, const char *field)
            (json_finish(&r, &err) || claim_refuse(claim.request, "bad body: %s", err.message));
 }
 
+/* A message that waits for its time or for a decision belongs to the topic that it is bound for.
+ * Anywhere else, REAL_TOPIC is only what its sender wrote. */
+static struct slice owner_of(struct record record)
+{
+    bool is_waiting = slice_is(record.topic, SCHEDULE_TOPIC) ||
+                      slice_is(record.topic, HALF_TOPIC) || slice_is(record.topic, ABANDONED_TOPIC);
+    struct slice stored_in = record.topic;
+    return is_waiting && detour_end(&record) ? record.topic : stored_in;
+}
+
+/* Where there is no record the request ends here: one might be there when the handler looks. */
 static bool has_record(struct claim claim, int64_t offset, enum rights wanted)
 {
-    (void)offset;
-    return claim_refuse(claim.request, "the account lacks %s on that message", rights_name(wanted));
+    struct record record;
+    return request_read_record(claim.request, offset, &record) &&
+           ((account_rights_to_topic(claim.account, owner_of(record)) & wanted) ||
+            claim_refuse(claim.request, "the account lacks %s on that message's topic",
+                         rights_name(wanted)));
 }
 
 static bool has_record_at(struct claim claim, const char *field, enum rights wanted)
@@ -147,8 +164,11 @@ static bool has_record_at(struct claim claim, const char *field, enum rights wan
 
 static bool has_record_with_id(struct claim claim, const char *field, enum rights wanted)
 {
-    (void)field;
-    return has_record(claim, 0, wanted);
+    int64_t offset = 0;
+    if (!message_id_offset(text_in(claim, field), &offset))
+        return request_refuse(claim.request, RESPONSE_SYSTEM_ERROR,
+                              "\"%s\" is not an offset message id", ESCAPED(text_in(claim, field)));
+    return has_record(claim, offset, wanted);
 }
 
 bool claim_read_at_offset(struct claim claim, const char *field)

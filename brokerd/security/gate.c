@@ -76,3 +76,15 @@ void gate_free(struct gate *gate)
     accounts_release(&gate->accounts);
     signer_free(&gate->signer);
 }
+
+bool gate_lets_publish(struct broker *broker, const struct member *member, struct slice topic)
+{
+    if (!broker->settings->acl_enable)
+        return true;
+    AUTO_ACCOUNTS struct accounts *accounts = security_accounts(&broker->security);
+    const struct account *account = accounts_find(accounts, slice_of_text(member->access_key));
+    return accounts_white_list_holds(accounts, &member->address) ||
+           (account && (address_pattern_matches(&account->white_list.pattern, &member->address) ||
+                        account_may_do_anything(account) ||
+                        (account_rights_to_topic(account, topic) & RIGHTS_PUB)));
+}

@@ -18,3 +18,8 @@ struct gate {
 /* Only while ACL is on. If false, it has answered or parked the request. */
 MUST_USE bool gate_admits(struct gate *gate, struct request *request);
 void gate_free(struct gate *gate);
+
+struct member;
+
+/* Whether the account or the address of a client's last heartbeat may send there. Any thread. */
+bool gate_lets_publish(struct broker *broker, const struct member *member, struct slice topic);

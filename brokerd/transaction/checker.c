@@ -1,6 +1,7 @@
 #include "brokerd/transaction/checker.h"
 
 #include "brokerd/broker.h"
+#include "brokerd/security/gate.h"
 #include "common/clock/clock.h"
 #include "common/log/log.h"
 #include "common/record/detour.h"
@@ -30,6 +31,18 @@ static void ask_producer(struct client_line line, const struct record *message)
     call_start(call, &w, NULL, NULL);
 }
 
+struct question {
+    struct broker *broker;
+    const struct record *message;
+};
+
+/* Anyone can join a producer group, and the question carries the message. */
+static bool may_be_asked(void *context, const struct member *producer)
+{
+    const struct question *question = context;
+    return gate_lets_publish(question->broker, producer, question->message->topic);
+}
+
 static void run_check(struct broker *broker, const Pb__Check *check)
 {
     static struct log_limit limit;
@@ -45,7 +58,8 @@ static void run_check(struct broker *broker, const Pb__Check *check)
     struct slice group = properties_find(half.properties, SLICE("PGROUP"));
     struct client_line line;
     half_set_check_count(&half, check->number, &properties);
-    if (producers_pick(&broker->producers, group, &line) && detour_end(&half))
+    if (detour_end(&half) && producers_pick(&broker->producers, group, may_be_asked,
+                                            &(struct question){broker, &half}, &line))
         ask_producer(line, &half);
     else if (log_limit_allows(&limit))
         log_warn("no producer of group %s is online to decide a transaction", ESCAPED(group));

@@ -163,6 +163,7 @@ test_ports_and_store_follow_the_settings() {
         "storePathRootDir=/srv/my store"
     apply_settings
     status_says "at 192.0.2.10:32100 is healthy"
+    journal_says "listening on 0.0.0.0 with ACL off"
     cli send Greetings moved
     expect moved inside gantry consume --namesrv 127.0.0.1:32200 Greetings
     seen_by storaged ls "/srv/my store/commitlog"

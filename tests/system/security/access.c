@@ -90,8 +90,6 @@ Test(access, each_request_needs_its_own_right)
     struct client *shop = client_as(rig, "the-shop");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         for (const int32_t *code = rows[i].codes; *code; code++) {
-            if (!route_find(*code, &(size_t){0}))
-                continue;
             const struct frame *good = ask_about(shop, *code, rows[i].good_topic, "packers", 0);
             cr_assert_not(is_refused(good), "%d: %s", *code, text_of(good->head.remark));
             if (rows[i].bad_topic)
@@ -188,4 +186,61 @@ Test(access, a_key_whose_hash_collides_finds_nothing_of_another_topic)
     ASSERT_CODE(ask(client_as(rig, "the-shop"), REQUEST_QUERY_MESSAGE, NULL,
                     "topic=Aa key=key maxNum=32 beginTimestamp=0 endTimestamp=9999999999999"),
                 RESPONSE_QUERY_NOT_FOUND);
+}
+
+static uint64_t send_with(struct client *client, const char *topic, const char *properties)
+{
+    const struct frame *answer = try_send(client, topic, 0, "private", properties);
+    ASSERT_CODE(answer, RESPONSE_SUCCESS);
+    return log_offset_in(answer);
+}
+
+Test(access, a_request_that_names_a_record_needs_the_right_to_its_real_topic)
+{
+    static const struct {
+        int32_t codes[4];
+        const char *good_topic, *bad_topic, *properties;
+    } rows[] = {
+        {{33, 36}, "prices", "audit", ""},
+        {{33, 36}, "prices", "audit", "REAL_TOPIC=orders;REAL_QID=0"},
+        {{33}, "prices", "audit", "DELAY=18;REAL_TOPIC=orders"},
+        {{37, 323}, "audit", "prices", "TRAN_MSG=true;PGROUP=payers;REAL_TOPIC=orders"},
+    };
+    struct rig *rig = rig_with_acl(ACCOUNTS, "");
+    struct client *admin = client_as(rig, "the-admin");
+    struct client *shop = client_as(rig, "the-shop");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        uint64_t good = send_with(admin, rows[i].good_topic, rows[i].properties);
+        uint64_t bad = send_with(admin, rows[i].bad_topic, rows[i].properties);
+        for (const int32_t *code = rows[i].codes; *code; code++) {
+            cr_assert_not(is_refused(ask_about(shop, *code, "orders", "packers", good)), "%d",
+                          *code);
+            ASSERT_REFUSED(ask_about(shop, *code, "orders", "packers", bad),
+                           "that message's topic");
+        }
+    }
+    ASSERT_REFUSED(ask_about(shop, 36, "prices", "others", 0), "lacks SUB on the group");
+    ASSERT_CODE(ask_about(shop, 33, "prices", "packers", 1), RESPONSE_SYSTEM_ERROR);
+
+    rig_stop(rig);
+    rig_start(rig);
+    rig_do(rig, "for file in store/commitlog/*; do dd if=$file iflag=nocache count=0; done");
+    rig_connect(rig, shop);
+    cr_assert(slice_is(records_in(ask_about(shop, 33, "", "", 0))->all[0].topic, "prices"));
+}
+
+Test(access, only_a_producer_that_may_send_to_the_topic_is_asked_about_a_transaction)
+{
+    struct rig *rig =
+        rig_with_acl(ACCOUNTS, "transactionCheckInterval=100\ntransactionTimeOut=0\n");
+    struct client *nobody = client_as(rig, "a-nobody");
+    struct client *shop = client_as(rig, "the-shop");
+    const char *body = "{\"clientID\":\"c\",\"producerDataSet\":[{\"groupName\":\"payers\"}]}";
+    ASSERT_CODE(ask(nobody, REQUEST_HEART_BEAT, body, " "), RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(shop, REQUEST_HEART_BEAT, body, " "), RESPONSE_SUCCESS);
+    send_with(shop, "orders", "TRAN_MSG=true;PGROUP=payers");
+    for (int i = 0; i < 3; i++)
+        ASSERT_CODE(receive(shop), REQUEST_CHECK_TRANSACTION_STATE);
+    tell(nobody, REQUEST_HEART_BEAT, body, " ");
+    ASSERT_CODE(receive(nobody), RESPONSE_SUCCESS);
 }

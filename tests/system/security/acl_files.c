@@ -137,3 +137,17 @@ Test(acl_files, with_acl_off_they_cannot_be_edited)
     assert_remark(ask(&rig->client, 52, NULL, " "), 1, "ACL is off");
     cr_assert_null(strstr(rig_log(rig), "with ACL off"));
 }
+
+Test(acl_files, the_brokers_own_requests_are_signed_with_its_current_secret)
+{
+    struct rig *name_server = rig_with_acl("accounts:\n" ADMIN, "");
+    struct rig *rig =
+        rig_new(scratch_path("aclClientAccessKey=the-admin\nnamesrvAddr=127.0.0.1:%d\n",
+                             name_server->launch.name_server.port));
+    put_file(rig, "plain_acl.yml", "accounts: [{accessKey: the-admin, secretKey: out-of-date}]");
+    rig_start(rig);
+    AWAIT(strstr(text_of(rig_status(rig)), "secret key is wrong"));
+    put_file(rig, "plain_acl.yml", "accounts:\n" ADMIN);
+    AWAIT(!strstr(text_of(rig_status(rig)), "secret key is wrong"));
+    cr_assert_null(strstr(text_of(rig_status(rig)), "ACL: "));
+}
