@@ -46,6 +46,7 @@ void run_get_all_producers(struct errand *errand);
 
 /* relay.c */
 void run_get_consumer_running_info(struct errand *errand);
+void run_consume_directly(struct errand *errand);
 void run_get_consumer_status(struct errand *errand);
 
 /* runtime.c */

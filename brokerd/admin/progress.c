@@ -3,6 +3,7 @@
 #include "brokerd/admin/bodies.h"
 #include "brokerd/admin/handlers.h"
 #include "brokerd/admin/inquiry.h"
+#include "brokerd/catalog/texts.h"
 #include "common/clock/clock.h"
 #include "common/record/name.h"
 
@@ -69,51 +70,19 @@ static bool is_followed(struct errand *errand, const char *group, const char *na
            !audience_has_left(&errand->broker->consumers, group, name);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-struct names {
-    VECTOR(char *) all;
-};
-
-static void names_free(struct names *names)
-{
-    VECTOR_EACH(name, &names->all)
-        free(*name);
-    VECTOR_FREE(&names->all);
-}
-
-#define AUTO_NAMES __attribute__((cleanup(names_free)))
-
-/* Sorts them, and drops repeats. */
-static void names_settle(struct names *names)
-{
-    size_t kept = 0;
-    VECTOR_SORT(&names->all, compare_texts);
-    VECTOR_EACH(name, &names->all) {
-        if (kept > 0 && strcmp(names->all.items[kept - 1], *name) == 0)
-            free(*name);
-        else
-            names->all.items[kept++] = *name;
-    }
-    names->all.count = kept;
-}
-
-static bool list_consumed_topics(struct errand *errand, const char *group, struct names *out)
+static bool list_consumed_topics(struct errand *errand, const char *group, struct texts *out)
 {
     AUTO_PARCEL struct parcel answer = {0};
     if (!inquire_offsets(errand, "", group, &answer))
         return false;
     for (size_t i = 0; i < answer.control->offset_list->n_offsets; i++)
         VECTOR_PUSH(&out->all, text_copy(answer.control->offset_list->offsets[i]->topic));
-    names_settle(out);
+    texts_sort(out);
     return true;
 }
 
 /* Those of 5.x's topicList, or else the one topic, or else all in which the group has an offset. */
-static bool list_asked_topics(struct errand *errand, const char *group, struct names *out)
+static bool list_asked_topics(struct errand *errand, const char *group, struct texts *out)
 {
     enum {
         LISTED_MAX = 4096
@@ -131,14 +100,14 @@ static bool list_asked_topics(struct errand *errand, const char *group, struct n
         if (topic_name_is_valid(name))
             VECTOR_PUSH(&out->all, slice_copy(name));
     }
-    names_settle(out);
+    texts_sort(out);
     return true;
 }
 
 void run_get_consume_stats(struct errand *errand)
 {
     AUTO_FREE char *group = slice_copy(request_group(&errand->request, "consumerGroup"));
-    AUTO_NAMES struct names topics = {0};
+    AUTO_TEXTS struct texts topics = {0};
     if (!errand_is_complete(errand) || !list_asked_topics(errand, group, &topics))
         return;
     struct json_writer w = json_writer_over(&errand->body, JSON_COMPACT);
@@ -156,7 +125,7 @@ static bool write_group_progress(struct errand *errand, const char *group, struc
                                  int64_t *lag)
 {
     bool wants_ordered = frame_is_true(&errand->frame, "isOrder");
-    AUTO_NAMES struct names topics = {0};
+    AUTO_TEXTS struct texts topics = {0};
     if (!list_consumed_topics(errand, group, &topics))
         return false;
     json_begin_object(w);
@@ -180,16 +149,16 @@ static bool write_group_progress(struct errand *errand, const char *group, struc
 static void add_entry_name(void *context, const char *name, struct slice json)
 {
     (void)json;
-    struct names *names = context;
+    struct texts *names = context;
     if (group_name_is_valid(slice_of_text(name)))
         VECTOR_PUSH(&names->all, text_copy(name));
 }
 
 void run_get_broker_consume_stats(struct errand *errand)
 {
-    AUTO_NAMES struct names groups = {0};
+    AUTO_TEXTS struct texts groups = {0};
     catalog_visit(&errand->broker->catalog, PB__TABLE__TABLE_GROUPS, add_entry_name, &groups);
-    names_settle(&groups);
+    texts_sort(&groups);
     int64_t lag = 0;
     struct json_writer w = json_writer_over(&errand->body, JSON_COMPACT);
     json_begin_object(&w);
@@ -206,7 +175,7 @@ void run_get_broker_consume_stats(struct errand *errand)
 
 struct readers {
     struct slice topic;
-    struct names *groups;
+    struct texts *groups;
 };
 
 static void add_subscriber(void *context, const char *group, const struct members *members,
@@ -223,12 +192,12 @@ void run_query_topic_consumers(struct errand *errand)
     AUTO_PARCEL struct parcel answer = {0};
     if (!errand_is_complete(errand) || !inquire_offsets(errand, topic, "", &answer))
         return;
-    AUTO_NAMES struct names groups = {0};
+    AUTO_TEXTS struct texts groups = {0};
     for (size_t i = 0; i < answer.control->offset_list->n_offsets; i++)
         VECTOR_PUSH(&groups.all, text_copy(answer.control->offset_list->offsets[i]->group));
     consumers_visit(&errand->broker->consumers, SLICE(""), add_subscriber,
                     &(struct readers){slice_of_text(topic), &groups});
-    names_settle(&groups);
+    texts_sort(&groups);
 
     struct json_writer w = json_writer_over(&errand->body, JSON_COMPACT);
     json_begin_object(&w);

@@ -5,7 +5,6 @@
 #include "brokerd/admin/refusals.h"
 #include "brokerd/broker.h"
 #include "common/log/log.h"
-#include <ctype.h>
 
 enum {
     RELAY_TIMEOUT_MS = 10000,
@@ -74,9 +73,32 @@ static void relay(struct errand *errand, struct client_line line, struct slice b
 
 void run_get_consumer_running_info(struct errand *errand)
 {
-    struct client_line line;
+    struct client_line line = {0};
     if (find_consumer(errand, &line))
         relay(errand, line, SLICE(""));
+}
+
+static bool read_message(struct errand *errand, struct buffer *out)
+{
+    struct slice id = frame_text(&errand->frame, "msgId");
+    int64_t offset = 0;
+    struct record parsed;
+    struct error err;
+    if (!message_id_offset(id, &offset))
+        return errand_refuse(errand, RESPONSE_SYSTEM_ERROR,
+                             "\"%s\" is not an offset message id, which has 32 or 56 hex digits",
+                             ESCAPED(id));
+    return log_files_read_record(&errand->broker->log_files, (uint64_t)offset, out, &parsed,
+                                 &err) ||
+           errand_fail(errand, &err);
+}
+
+void run_consume_directly(struct errand *errand)
+{
+    struct client_line line = {0};
+    AUTO_BUFFER struct buffer record = {0};
+    if (find_consumer(errand, &line) && read_message(errand, &record))
+        relay(errand, line, buffer_slice(&record));
 }
 
 /* Asks every member at once. Their answers come on their own reactors. */

@@ -165,6 +165,8 @@ static void find_target(struct reset *reset, uint32_t queue_id)
     bool is_by_time = reset->plan.time_ms >= 0 && reset->plan.exact_offset < 0;
     reset->ask.kind = &TARGET;
     reset->ask.query.kind = is_by_time ? QUERY_OFFSET_BY_TIME : QUERY_BOUNDS;
+    /* 5.x takes the first message at or after the time, and 4.x the nearest. */
+    reset->ask.query.flags = reset->plan.is_stored ? QUERY_AT_OR_AFTER : 0;
     reset->ask.query.queue_id = queue_id;
     ask_submit(&reset->ask);
 }
@@ -231,7 +233,7 @@ void handle_reset_offsets(struct request *request)
     struct plan plan;
     if (!make_plan(request, &query, &plan))
         return;
-    query.flags = plan.is_stored ? QUERY_AT_OR_AFTER : 0;
+
     struct reset *reset =
         ask_new(sizeof *reset + plan.queue_count * sizeof(int64_t), NULL, request->caller, &query);
     reset->plan = plan;

@@ -31,6 +31,7 @@ const struct route ADMIN_ROUTES[] = {
     ERRAND_ROUTE(GET_PRODUCER_CONNECTION_LIST, ON_BROKER, run_get_producer_connections),
     ERRAND_ROUTE(GET_ALL_PRODUCER_INFO, ON_BROKER, run_get_all_producers),
     ERRAND_ROUTE(GET_CONSUMER_RUNNING_INFO, ON_BROKER, run_get_consumer_running_info),
+    ERRAND_ROUTE(CONSUME_MESSAGE_DIRECTLY, ON_BROKER, run_consume_directly),
     ERRAND_ROUTE(INVOKE_BROKER_TO_GET_CONSUMER_STATUS, ON_BROKER, run_get_consumer_status),
     ERRAND_ROUTE(GET_BROKER_RUNTIME_INFO, ON_BROKER, run_get_runtime_info),
     ROUTE(VIEW_BROKER_STATS_DATA, ON_BROKER, handle_view_stats),

@@ -10,7 +10,7 @@
 #include "brokerd/admin/bodies.h"
 #include "brokerd/admin/handlers.h"
 #include "brokerd/admin/inquiry.h"
-#include "brokerd/net/reactor.h"
+#include "brokerd/metrics/traffic.h"
 #include "common/clock/clock.h"
 
 /* These describe thread pools, locks and buffers that Gantry does not have. */
@@ -153,44 +153,37 @@ static double bucket_ms(size_t bucket)
     return 0.75 * (double)(1ULL << bucket) / 1000;
 }
 
-static double quantile_ms(const uint64_t counts[BUCKET_COUNT], double share)
+static double quantile_ms(const struct distribution *times, double share)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < BUCKET_COUNT; i++)
-        total += counts[i];
     uint64_t seen = 0;
-    for (size_t i = 0; i < BUCKET_COUNT && total > 0; i++) {
-        seen += counts[i];
-        if ((double)seen >= share * (double)total)
+    for (size_t i = 0; i < BUCKET_COUNT && times->count > 0; i++) {
+        seen += times->counts[i];
+        if ((double)seen >= share * (double)times->count)
             return bucket_ms(i);
     }
     return 0;
 }
 
-static void put_send_outcomes(const struct broker *broker, struct json_writer *w)
+static void put_send_outcomes(struct broker *broker, struct json_writer *w)
 {
-    uint64_t counts[BUCKET_COUNT] = {0};
-    uint64_t failures = 0;
-    for (size_t i = 0; i < broker->lanes.count; i++) {
-        const struct tallies *tallies = &broker->reactors[i]->tallies;
-        failures += tallies->responses[RESPONSE_MESSAGE_ILLEGAL] +
-                    tallies->responses[RESPONSE_SERVICE_NOT_AVAILABLE];
-        for (size_t j = 0; j < BUCKET_COUNT; j++)
-            counts[j] += tallies->send_time_us.counts[j];
-    }
+    struct traffic traffic;
+    traffic_sum(broker, &traffic);
+    const struct distribution *times = &traffic.send_time_us;
     AUTO_BUFFER struct buffer classes = {0};
     for (size_t i = 0, bucket = 0; i < COUNT_OF(TIME_CLASSES); i++) {
         uint64_t count = 0;
         while (bucket < BUCKET_COUNT && bucket_ms(bucket) < TIME_CLASSES[i].below_ms)
-            count += counts[bucket++];
+            count += times->counts[bucket++];
         /* The exporter reads these as Java ints. */
         buffer_printf(&classes, "[%s]:%d ", TIME_CLASSES[i].label, (int)MIN(count, INT32_MAX));
     }
     json_field_slice(w, "putMessageDistributeTime", buffer_slice(&classes));
-    put(w, "putLatency99", "%.2f", quantile_ms(counts, 0.99));
-    put(w, "putLatency999", "%.2f", quantile_ms(counts, 0.999));
-    put_count(w, "putMessageEntireTimeMax", (uint64_t)quantile_ms(counts, 1));
-    put_count(w, "putMessageFailedTimes", failures);
+    put(w, "putLatency99", "%.2f", quantile_ms(times, 0.99));
+    put(w, "putLatency999", "%.2f", quantile_ms(times, 0.999));
+    put_count(w, "putMessageEntireTimeMax", (uint64_t)quantile_ms(times, 1));
+    put_count(w, "putMessageFailedTimes",
+              traffic.responses[RESPONSE_MESSAGE_ILLEGAL] +
+                  traffic.responses[RESPONSE_SERVICE_NOT_AVAILABLE]);
 }
 
 static void put_store(const Pb__StoreStatus *store, struct json_writer *w)
@@ -211,14 +204,15 @@ static void put_store(const Pb__StoreStatus *store, struct json_writer *w)
 static void put_delays(const Pb__OffsetList *offsets, const Pb__QueueReports *queues,
                        struct json_writer *w)
 {
-    for (size_t i = 0; i < offsets->n_delays; i++) {
-        const Pb__DelayOffset *delay = offsets->delays[i];
-        if (delay->level < 1 || delay->level > queues->n_reports ||
-            queues->reports[delay->level - 1]->max_offset == 0)
-            continue;
-        AUTO_FREE char *key = text_format("scheduleMessageOffset_%u", delay->level);
-        put(w, key, "%" PRId64 ",%" PRId64, delay->offset,
-            queues->reports[delay->level - 1]->max_offset);
+    for (size_t level = 1; level <= queues->n_reports; level++) {
+        const Pb__QueueReport *queue = queues->reports[level - 1];
+        int64_t delivered = queue->min_offset;
+        for (size_t i = 0; i < offsets->n_delays; i++)
+            if (offsets->delays[i]->level == level)
+                delivered = offsets->delays[i]->offset;
+        AUTO_FREE char *key = text_format("scheduleMessageOffset_%zu", level);
+        if (queue->max_offset > 0)
+            put(w, key, "%" PRId64 ",%" PRId64, delivered, queue->max_offset);
     }
 }
 

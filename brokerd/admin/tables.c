@@ -10,8 +10,6 @@
 #include "common/log/log.h"
 #include "common/record/name.h"
 
-#define TRACE_TOPIC "RMQ_SYS_TRACE_TOPIC"
-
 enum {
 
     PERMISSION_MAX = 15,

@@ -1,8 +1,9 @@
 #include "brokerd/namesrv/values.h"
 
 #include "brokerd/broker.h"
+#include "brokerd/catalog/amend.h"
 #include "brokerd/namesrv/handlers.h"
-#include "common/json/rewrite.h"
+#include "common/json/reader.h"
 #include "common/log/log.h"
 
 /* The name server asks nobody who they are, so what it keeps is kept small. */
@@ -56,16 +57,8 @@ static bool mark_order(struct errand *errand, struct slice name, bool is_ordered
         topic.is_ordered == is_ordered || topic_is_brokers_own(errand->settings, name))
         return true;
     AUTO_FREE char *text = slice_copy(name);
-    AUTO_BUFFER struct buffer current = {0};
-    AUTO_BUFFER struct buffer json = {0};
-    /* The whole entry, in case the topic is deleted meanwhile and this makes it anew. */
-    catalog_copy_entry(&errand->broker->catalog, PB__TABLE__TABLE_TOPICS, name, &current);
-    return current.size == 0 ||
-           (json_merge(buffer_slice(&current),
-                       is_ordered ? SLICE("{\"order\":true}") : SLICE("{\"order\":false}"), &json,
-                       err) &&
-            store_link_put(&errand->broker->store, PB__TABLE__TABLE_TOPICS, text,
-                           buffer_slice(&json), PUT_MERGE, err));
+    return amend_entry(errand->broker, PB__TABLE__TABLE_TOPICS, text,
+                       is_ordered ? SLICE("{\"order\":true}") : SLICE("{\"order\":false}"), err);
 }
 
 /* Empty `json` removes the value. */

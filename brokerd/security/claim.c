@@ -9,8 +9,6 @@
 #include "common/log/log.h"
 #include "common/record/detour.h"
 
-#define TRACE_TOPIC "RMQ_SYS_TRACE_TOPIC"
-
 bool claim_refuse(const struct request *request, const char *format, ...)
 {
     static struct log_limit limit;

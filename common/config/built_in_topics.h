@@ -10,7 +10,8 @@
 #define HALF_TOPIC        "RMQ_SYS_TRANS_HALF_TOPIC"
 #define OP_TOPIC          "RMQ_SYS_TRANS_OP_HALF_TOPIC"
 #define ABANDONED_TOPIC   "TRANS_CHECK_MAX_TIME_TOPIC"
-#define TRANSACTION_GROUP "CID_RMQ_SYS_TRANS" /* Its offsets are the progress in those two. */
+#define TRACE_TOPIC       "RMQ_SYS_TRACE_TOPIC" /* Unless msgTraceTopicName says otherwise. */
+#define TRANSACTION_GROUP "CID_RMQ_SYS_TRANS"   /* Its offsets are the progress in those two. */
 
 #define RETRY_PREFIX       "%RETRY%"
 #define DEAD_LETTER_PREFIX "%DLQ%"
