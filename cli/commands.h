@@ -6,6 +6,19 @@ int command_status(int argc, char **argv);
 int command_restart(int argc, char **argv);
 int command_send(int argc, char **argv);
 int command_consume(int argc, char **argv);
+int command_find(int argc, char **argv);
+
+int command_topic_list(int argc, char **argv);
+int command_topic_create(int argc, char **argv);
+int command_topic_delete(int argc, char **argv);
+int command_topic_describe(int argc, char **argv);
+
+int command_group_list(int argc, char **argv);
+int command_group_create(int argc, char **argv);
+int command_group_delete(int argc, char **argv);
+int command_group_describe(int argc, char **argv);
+int command_group_lag(int argc, char **argv);
+int command_group_reset(int argc, char **argv);
 
 int command_store_inspect(int argc, char **argv);
 int command_store_verify(int argc, char **argv);

@@ -5,6 +5,33 @@
 #include "cli/options/options.h"
 #include "common/log/log.h"
 
+static int command_topic(int argc, char **argv)
+{
+    static const struct command commands[] = {
+        {"list", command_topic_list, "List the topics."},
+        {"create", command_topic_create, "Create a topic, or change one."},
+        {"delete", command_topic_delete, "Delete a topic and its messages."},
+        {"describe", command_topic_describe, "Show a topic's settings, queues and groups."},
+        {0},
+    };
+    return commands_run("gantry topic", commands, "gantry topic create Orders --queues 16", argc,
+                        argv);
+}
+
+static int command_group(int argc, char **argv)
+{
+    static const struct command commands[] = {
+        {"list", command_group_list, "List the consumer groups."},
+        {"create", command_group_create, "Create a group, or change one."},
+        {"delete", command_group_delete, "Delete a group, its offsets and its retries."},
+        {"describe", command_group_describe, "Show a group's settings and consumers."},
+        {"lag", command_group_lag, "Show how far groups are behind."},
+        {"reset", command_group_reset, "Move a group's offsets."},
+        {0},
+    };
+    return commands_run("gantry group", commands, "gantry group lag billing", argc, argv);
+}
+
 static int command_store(int argc, char **argv)
 {
     static const struct command commands[] = {
@@ -41,6 +68,9 @@ int main(int argc, char **argv)
         {"restart", command_restart, "Replace one of its three processes."},
         {"send", command_send, "Send messages."},
         {"consume", command_consume, "Print a topic's messages."},
+        {"find", command_find, "Look messages up by key or id."},
+        {"topic", command_topic, "List, create, delete or describe topics."},
+        {"group", command_group, "Manage consumer groups, their lag and their offsets."},
         {"store", command_store, "Inspect, verify or repair a store."},
         {"bench", command_bench, "Measure speed, recovery and restarts."},
         {0},

@@ -13,6 +13,10 @@ _gantry() {
     done
     if [[ $word == -* ]]; then
         words=$("${command[@]}" --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[A-Za-z-]+).*/\2/p')
+    elif [[ ${command[1]:-} == group && $3 == --to ]]; then
+        words="earliest latest"
+    elif [[ $3 == --permission ]]; then
+        words="rw r w none"
     elif [[ ${command[1]:-} == restart && $3 != -* ]]; then
         words="brokerd storaged flushd"
     else

@@ -2,6 +2,8 @@
 
 #include "common/clock/clock.h"
 #include "common/config/built_in_topics.h"
+#include "common/log/log.h"
+#include "common/record/name.h"
 
 struct frame_writer request_send(struct client *client, const struct outgoing *message)
 {
@@ -74,4 +76,95 @@ bool request_create_topic(struct client *client, const char *topic, int64_t queu
 {
     struct frame_writer w = request_topic_update(client, topic, queues);
     return client_call_ok(client, &w, err);
+}
+
+bool request_check_topic(const char *topic, struct error *err)
+{
+    if (topic_name_is_valid(slice_of_text(topic)))
+        return true;
+    error_set(err, ERROR_INVALID, "'%s' cannot be a topic's name", ESCAPED(slice_of_text(topic)));
+    return error_remedy(err, "Use up to %d %s.", RECORD_TOPIC_MAX, NAME_CHARACTERS);
+}
+
+bool request_simply(struct client *client, enum request_code code, const char *name,
+                    const char *value, struct error *err)
+{
+    struct frame_writer w = client_begin(client, (int32_t)code);
+    if (name)
+        frame_add_text(&w, name, value);
+    return client_call_ok(client, &w, err);
+}
+
+bool request_topic_config(struct client *client, const char *topic, struct slice *out,
+                          struct error *err)
+{
+    struct frame_writer w = client_begin(client, REQUEST_GET_TOPIC_CONFIG);
+    frame_add_text(&w, "topic", topic);
+    if (!client_call(client, &w, err))
+        return false;
+    int32_t code = client->frame.head.code;
+    *out = code == RESPONSE_SUCCESS ? client->frame.body : (struct slice){0};
+    if (code == RESPONSE_SUCCESS || code == RESPONSE_TOPIC_NOT_EXIST)
+        return true;
+    /* RocketMQ 4.9 gives only the whole table, and 5.0 fails for a topic that it lacks. */
+    struct error later;
+    client_refused(client, err);
+    if (!request_simply(client, REQUEST_GET_ALL_TOPIC_CONFIG, NULL, NULL,
+                        code == RESPONSE_REQUEST_CODE_NOT_SUPPORTED ? err : &later))
+        return false;
+    *out = json_find_raw(json_find_raw(client->frame.body, "topicConfigTable"), topic);
+    return true;
+}
+
+bool request_offset(struct client *client, struct frame_writer *request, int64_t *out,
+                    struct error *err)
+{
+    *out = -1;
+    return client_call(client, request, err) &&
+           (client->frame.head.code == RESPONSE_QUERY_NOT_FOUND ||
+            frame_number(&client->frame, "offset", out) || client_refused(client, err));
+}
+
+bool request_group_offset(struct client *client, struct group_queue queue, int64_t *out,
+                          struct error *err)
+{
+    struct frame_writer w =
+        request_about_queue(client, REQUEST_QUERY_CONSUMER_OFFSET, queue.topic, queue.queue_id);
+    frame_add_text(&w, "consumerGroup", queue.group);
+    frame_add_text(&w, "setZeroIfNotFound", "false");
+    return request_offset(client, &w, out, err);
+}
+
+bool request_commit(struct client *client, struct group_queue queue, int64_t offset,
+                    struct error *err)
+{
+    struct frame_writer w =
+        request_about_queue(client, REQUEST_UPDATE_CONSUMER_OFFSET, queue.topic, queue.queue_id);
+    frame_add_text(&w, "consumerGroup", queue.group);
+    frame_add_number(&w, "commitOffset", offset);
+    return client_call_ok(client, &w, err);
+}
+
+struct queue_walk queue_walk_over(struct slice body)
+{
+    struct queue_walk walk = {.reader = json_find(body, "offsetTable")};
+    json_enter_object(&walk.reader);
+    return walk;
+}
+
+bool queue_walk_next(struct queue_walk *walk)
+{
+    struct json_string key;
+    if (!json_next_field(&walk->reader, &key))
+        return false;
+    walk->queue = key.raw;
+    walk->value = json_skip(&walk->reader);
+    return true;
+}
+
+int64_t offset_distance(struct slice value, const char *from, const char *to)
+{
+    int64_t low = json_find_i64(value, from, 0);
+    int64_t high = json_find_i64(value, to, 0);
+    return low >= 0 && high > low ? high - low : 0;
 }

@@ -1,6 +1,7 @@
-/* requests: the two requests that several commands make, as RocketMQ's Java client words them. */
+/* requests: the requests that several commands make, as RocketMQ's Java client words them. */
 #pragma once
 
+#include "common/json/reader.h"
 #include "common/remoting/client.h"
 
 #define TOOLS_GROUP "TOOLS_CONSUMER" /* Built into every broker. */
@@ -39,3 +40,45 @@ struct frame_writer request_about_queue(struct client *client, enum request_code
 struct frame_writer request_topic_update(struct client *client, const char *topic, int64_t queues);
 MUST_USE bool request_create_topic(struct client *client, const char *topic, int64_t queues,
                                    struct error *err);
+
+/* What follows waits for the answer. A slice of it lasts until the client's next one. */
+
+MUST_USE bool request_check_topic(const char *topic, struct error *err);
+
+/* A request with one field, or with none if `name` is NULL, that must succeed. */
+MUST_USE bool request_simply(struct client *client, enum request_code code, const char *name,
+                             const char *value, struct error *err);
+
+/* The topic's settings as JSON, or an empty slice if the broker does not have it. */
+MUST_USE bool request_topic_config(struct client *client, const char *topic, struct slice *out,
+                                   struct error *err);
+
+/* The `offset` that the request is answered with; -1 if the answer is that there is none. */
+MUST_USE bool request_offset(struct client *client, struct frame_writer *request, int64_t *out,
+                             struct error *err);
+
+struct group_queue {
+    const char *group;
+    const char *topic;
+    int64_t queue_id;
+};
+
+MUST_USE bool request_group_offset(struct client *client, struct group_queue queue, int64_t *out,
+                                   struct error *err);
+MUST_USE bool request_commit(struct client *client, struct group_queue queue, int64_t offset,
+                             struct error *err);
+
+/* Walks the offsetTable of an answer, whose keys are objects:
+ *
+ *     for (struct queue_walk walk = queue_walk_over(body); queue_walk_next(&walk);) */
+struct queue_walk {
+    struct json_reader reader;
+    struct slice queue; /* An object with topic and queueId. */
+    struct slice value;
+};
+
+struct queue_walk queue_walk_over(struct slice body);
+bool queue_walk_next(struct queue_walk *walk);
+
+/* How far one offset of such a value is past another; never negative. */
+int64_t offset_distance(struct slice value, const char *from, const char *to);

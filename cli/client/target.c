@@ -1,22 +1,36 @@
 #include "cli/client/target.h"
 
-#include "common/config/built_in_topics.h"
 #include "common/json/reader.h"
-
-enum {
-    NEW_TOPIC_QUEUES = 4
-};
-
-void routes_free(struct routes *routes)
-{
-    VECTOR_FREE(&routes->all);
-}
 
 bool target_connect(struct client *client, const struct address *address, struct error *err)
 {
-    return client_connect(client, address, err) ||
-           error_remedy(err,
-                        "Start a broker with `gantry run`, or say where it is with -b, -n or -c.");
+    identity_apply(client);
+    if (client_connect(client, address, err))
+        return true;
+    if (err->code == ERROR_SYSTEM || !client->tls)
+        return error_remedy(
+            err, "Start a broker with `gantry run`, or say where it is with -b, -n or -c.");
+    if (!err->remedy[0])
+        error_remedy(err, "Name the server's authority with --tls-ca.");
+    return false;
+}
+
+/* Brokers refuse with a general code, so only the remark tells. */
+static bool is_denial(const struct error *err)
+{
+    return strstr(err->message, "ACL: ") || strstr(err->message, "AclException");
+}
+
+bool target_advise(const struct client *client, struct error *err)
+{
+    if (err->remedy[0])
+        return false;
+    if (err->code == ERROR_CLOSED && !client->tls && client->frame.head.opaque == 0)
+        return error_remedy(err, "If it takes only TLS, add --tls.");
+    if (err->code == ERROR_INVALID && !client->credentials.access_key[0] && is_denial(err))
+        return error_remedy(err, "Give an account with --credentials, or in GANTRY_ACCESS_KEY and "
+                                 "GANTRY_SECRET_KEY.");
+    return false;
 }
 
 static void ignore_report(void *context, bool is_warning, const char *line)
@@ -31,30 +45,71 @@ bool settings_load_quietly(struct settings *settings, const char *path, struct e
     return settings_load(settings, path, &(struct settings_options){.report = ignore_report}, err);
 }
 
-static bool address_from_settings(const char *path, struct address *out, struct error *err)
+const char *target_name_servers(const struct target *target)
 {
-    struct settings settings;
+    const char *list = target->name_servers ? target->name_servers : getenv("NAMESRV_ADDR");
+    return target->broker || target->settings_path || !list || !list[0] ? NULL : list;
+}
+
+static bool address_from_settings(const struct settings *settings, struct address *out,
+                                  struct error *err)
+{
     struct host bound;
-    if (!settings_load_quietly(&settings, path, err))
+    bool is_everywhere =
+        host_from_ip(settings->bind_address, 0, &bound) && host_is_wildcard(&bound);
+    out->port = (uint16_t)settings->listen_port;
+    return address_parse_host(slice_of_text(is_everywhere ? "127.0.0.1" : settings->bind_address),
+                              out, err);
+}
+
+bool target_load(const struct target *target, struct address *out, struct error *err)
+{
+    if (target->cluster && !target_name_servers(target))
+        return error_set(err, ERROR_INVALID, "--cluster goes with -n, and not with -b or -c");
+    if (!address_parse(slice_of_text(target->broker ? target->broker : DEFAULT_BROKER), out, err))
         return false;
-    bool is_everywhere = host_from_ip(settings.bind_address, 0, &bound) && host_is_wildcard(&bound);
-    out->port = (uint16_t)settings.listen_port;
-    bool ok = address_parse_host(slice_of_text(is_everywhere ? "127.0.0.1" : settings.bind_address),
-                                 out, err);
+    if (!target->settings_path)
+        return identity_load(&target->identity, NULL, false, err);
+    struct settings settings;
+    if (!settings_load_quietly(&settings, target->settings_path, err))
+        return false;
+    bool ok = (target->broker || address_from_settings(&settings, out, err)) &&
+              identity_load(&target->identity, &settings, !target->broker, err);
     settings_free(&settings);
     return ok;
 }
 
-static bool connect_to_name_server(const char *list, struct client *client, struct error *err)
+static bool look_up_at(const struct address *server, const char *topic, struct client *client,
+                       struct error *err)
+{
+    client_close(client);
+    if (!target_connect(client, server, err))
+        return false;
+    struct frame_writer w = client_begin(client, topic ? REQUEST_GET_ROUTEINFO_BY_TOPIC
+                                                       : REQUEST_GET_BROKER_CLUSTER_INFO);
+    if (topic)
+        frame_add_text(&w, "topic", topic);
+    return client_call_ok(client, &w, err) || client->frame.head.code == RESPONSE_TOPIC_NOT_EXIST ||
+           target_advise(client, err);
+}
+
+bool target_look_up(const char *name_servers, const char *topic, struct client *client,
+                    struct error *err)
 {
     __attribute__((cleanup(address_list_free))) struct address_list servers = {0};
-    if (!address_parse_list(slice_of_text(list), &servers, err))
+    if (!address_parse_list(slice_of_text(name_servers), &servers, err))
         return false;
     error_set(err, ERROR_INVALID, "the list of name servers is empty");
     VECTOR_EACH(server, &servers.addresses)
-        if (target_connect(client, server, err))
+        if (look_up_at(server, topic, client, err))
             return true;
     return false;
+}
+
+bool target_includes(const struct target *target, struct slice broker_data)
+{
+    return !target->cluster ||
+           json_string_is(json_find_string(broker_data, "cluster"), target->cluster);
 }
 
 static bool master_of(struct slice broker_data, struct address *out)
@@ -65,108 +120,23 @@ static bool master_of(struct slice broker_data, struct address *out)
 
 bool target_find_broker(const struct target *target, struct address *out, struct error *err)
 {
-    if (target->settings_path && !target->broker)
-        return address_from_settings(target->settings_path, out, err);
-    if (target->broker || !target->name_servers)
-        return address_parse(slice_of_text(target->broker ? target->broker : "127.0.0.1:10911"),
-                             out, err);
+    if (!target_load(target, out, err))
+        return false;
+    if (!target->name_servers || !target_name_servers(target))
+        return true;
 
     AUTO_CLIENT struct client client = CLIENT_NONE;
-    if (!connect_to_name_server(target->name_servers, &client, err))
-        return false;
-    struct frame_writer w = client_begin(&client, REQUEST_GET_BROKER_CLUSTER_INFO);
-    if (!client_call_ok(&client, &w, err))
+    if (!target_look_up(target->name_servers, NULL, &client, err))
         return false;
     struct json_reader r = json_find(client.frame.body, "brokerAddrTable");
     size_t count = 0;
     json_enter_object(&r);
-    for (struct json_string name; json_next_field(&r, &name);)
-        count += master_of(json_skip(&r), out);
+    for (struct json_string name; json_next_field(&r, &name);) {
+        struct slice broker_data = json_skip(&r);
+        count += target_includes(target, broker_data) && master_of(broker_data, out);
+    }
     if (count == 1)
         return true;
     error_set(err, ERROR_INVALID, "%s knows %zu brokers", client.peer.text, count);
     return error_remedy(err, "Name one with -b.");
-}
-
-static struct route route_of(struct slice json, bool is_template)
-{
-    struct route route = {.read_queues = json_find_i64(json, "readQueueNums", 0),
-                          .write_queues = json_find_i64(json, "writeQueueNums", 0)};
-    if (is_template)
-        route.write_queues = MIN(route.write_queues, NEW_TOPIC_QUEUES);
-    return route;
-}
-
-static void read_routes(struct slice body, bool is_template, struct routes *out)
-{
-    struct json_reader queues = json_find(body, "queueDatas");
-    json_enter_array(&queues);
-    while (json_next_item(&queues)) {
-        struct slice queue_data = json_skip(&queues);
-        struct route route = route_of(queue_data, is_template);
-        struct json_reader brokers = json_find(body, "brokerDatas");
-        json_enter_array(&brokers);
-        while (json_next_item(&brokers)) {
-            struct slice broker_data = json_skip(&brokers);
-            if (json_string_equals(json_find_string(broker_data, "brokerName"),
-                                   json_find_string(queue_data, "brokerName")) &&
-                master_of(broker_data, &route.address))
-                VECTOR_PUSH(&out->all, route);
-        }
-    }
-}
-
-static bool ask_name_server(const char *list, const char *topic, bool may_create,
-                            struct routes *out, struct error *err)
-{
-    AUTO_CLIENT struct client client = CLIENT_NONE;
-    if (!connect_to_name_server(list, &client, err))
-        return false;
-    for (int attempt = 0; attempt <= may_create && out->all.count == 0; attempt++) {
-        struct frame_writer w = client_begin(&client, REQUEST_GET_ROUTEINFO_BY_TOPIC);
-        frame_add_text(&w, "topic", attempt ? DEFAULT_TOPIC : topic);
-        if (!client_call(&client, &w, err))
-            return false;
-        if (client.frame.head.code != RESPONSE_SUCCESS &&
-            client.frame.head.code != RESPONSE_TOPIC_NOT_EXIST)
-            return client_refused(&client, err);
-        read_routes(client.frame.body, attempt, out);
-    }
-    return true;
-}
-
-static bool ask_broker(const struct target *target, const char *topic, bool may_create,
-                       struct routes *out, struct error *err)
-{
-    AUTO_CLIENT struct client client = CLIENT_NONE;
-    struct address address;
-    if (!target_find_broker(target, &address, err) || !target_connect(&client, &address, err))
-        return false;
-    struct frame_writer w = client_begin(&client, REQUEST_GET_ALL_TOPIC_CONFIG);
-    if (!client_call_ok(&client, &w, err))
-        return error_remedy(err, "With very many topics, go through a name server with -n.");
-    struct slice table = json_find_raw(client.frame.body, "topicConfigTable");
-    for (int attempt = 0; attempt <= may_create && out->all.count == 0; attempt++) {
-        struct slice config = json_find_raw(table, attempt ? DEFAULT_TOPIC : topic);
-        struct route route = route_of(config, attempt);
-        route.address = address;
-        if (config.size > 0)
-            VECTOR_PUSH(&out->all, route);
-    }
-    return true;
-}
-
-bool target_find_routes(const struct target *target, const char *topic, bool may_create,
-                        struct routes *out, struct error *err)
-{
-    const char *list = target->name_servers ? target->name_servers : getenv("NAMESRV_ADDR");
-    bool is_direct = target->broker || target->settings_path || !list || !list[0];
-    if (!(is_direct ? ask_broker(target, topic, may_create, out, err)
-                    : ask_name_server(list, topic, may_create, out, err)))
-        return false;
-    if (out->all.count > 0)
-        return true;
-    error_set(err, ERROR_INVALID, "the topic %s does not exist", topic);
-    return error_remedy(err, may_create ? "Create it, or set autoCreateTopicEnable=true."
-                                        : "Check the name, or send to it first.");
 }

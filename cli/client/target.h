@@ -1,48 +1,51 @@
-/* target: which broker a command talks to, as its flags say. */
+/* target: where a command's flags point it, and connections to there. */
 #pragma once
 
-#include "cli/options/options.h"
-#include "common/remoting/client.h"
+#include "cli/client/identity.h"
+
+#define DEFAULT_BROKER "127.0.0.1:10911"
 
 struct target {
     const char *broker;
     const char *name_servers;
+    const char *cluster;
     const char *settings_path;
+    struct identity_flags identity;
 };
 
 #define TARGET_FLAGS(target)                                                                       \
-    FLAG_TEXT('b', "broker", "HOST:PORT", &(target)->broker, "The broker (127.0.0.1:10911)."),     \
+    FLAG_TEXT('b', "broker", "HOST:PORT", &(target)->broker, "The broker (" DEFAULT_BROKER ")."),  \
         FLAG_TEXT('n', "namesrv", "LIST", &(target)->name_servers,                                 \
-                  "Find it through these name servers (NAMESRV_ADDR)."),                           \
+                  "Find brokers through these name servers (NAMESRV_ADDR)."),                      \
+        FLAG_TEXT(0, "cluster", "NAME", &(target)->cluster, "Only those of this cluster."),        \
         FLAG_TEXT('c', "config", "FILE", &(target)->settings_path,                                 \
-                  "Take its address from this broker.conf.")
+                  "Take its address, TLS and account from this broker.conf."),                     \
+        IDENTITY_FLAGS(&(target)->identity)
 
-/* A broker that has a topic. */
-struct route {
-    struct address address;
-    int64_t read_queues;
-    int64_t write_queues;
-};
+/* The list to find brokers through, or NULL if the target is one broker. */
+const char *target_name_servers(const struct target *target);
 
-struct routes {
-    VECTOR(struct route) all;
-};
+/* Loads the process's identity, and gives the address that counts without name servers. */
+MUST_USE bool target_load(const struct target *target, struct address *out, struct error *err);
 
-void routes_free(struct routes *routes);
-#define AUTO_ROUTES __attribute__((cleanup(routes_free)))
-
-/* For a topic that does not exist yet, `may_create` gives the brokers that would create it. */
-MUST_USE bool target_find_routes(const struct target *target, const char *topic, bool may_create,
-                                 struct routes *out, struct error *err);
-
-/* One broker, whatever its topics. NAMESRV_ADDR plays no part. */
+/* target_load for a command that takes exactly one broker. NAMESRV_ADDR plays no part. */
 MUST_USE bool target_find_broker(const struct target *target, struct address *out,
                                  struct error *err);
 
-/* client_connect, with advice if it fails. */
+/* client_connect as the process's identity, with advice if it fails. */
 MUST_USE bool target_connect(struct client *client, const struct address *address,
                              struct error *err);
 
+/* Adds a remedy to a failed call's error, if TLS or credentials may be the cause. Returns false. */
+bool target_advise(const struct client *client, struct error *err);
+
+/* Asks the first name server that answers for a topic's route, or with no topic for all brokers.
+ * The answer is client->frame, and has no body if the topic is unknown. */
+MUST_USE bool target_look_up(const char *name_servers, const char *topic, struct client *client,
+                             struct error *err);
+
+/* Whether the target takes in this entry of such an answer. */
+bool target_includes(const struct target *target, struct slice broker_data);
+
 /* Loads settings without their warnings, which are for whoever starts the broker. */
-struct settings;
 MUST_USE bool settings_load_quietly(struct settings *settings, const char *path, struct error *err);

@@ -2,22 +2,23 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "cli/client/fleet.h"
 #include "cli/client/requests.h"
-#include "cli/client/target.h"
 #include "cli/commands.h"
-#include "cli/consume/show.h"
+#include "cli/find/search.h"
+#include "common/clock/clock.h"
 #include "common/record/properties.h"
 #include "common/thread/poller.h"
 
 enum {
     FOLLOW_PAUSE_MS = 100,
-    QUERY_MAX = 64,
+    RETURN_PAUSE_MS = 3000, /* Between attempts to reach a broker that went away. */
 };
 
 struct cursor {
-    struct client *client;
+    struct peer *peer;
     int64_t queue_id;
-    int64_t offset;
+    int64_t offset; /* Negative until it has been placed. */
 };
 
 struct consumer {
@@ -29,31 +30,16 @@ struct consumer {
     bool follows;
     int64_t left; /* Messages still to print. */
     enum show_format format;
-    struct client *clients;
+    bool has_moved;
     VECTOR(struct cursor) cursors;
 };
-
-static bool has_word(struct slice list, struct slice separator, struct slice word)
-{
-    while (list.size > 0) {
-        size_t end = slice_find(list, separator);
-        if (word.size > 0 && slice_equals(slice_trim(slice_part(list, 0, end)), word))
-            return true;
-        list = slice_from(list, MIN(end + separator.size, list.size));
-    }
-    return false;
-}
 
 /* The broker goes by hashes, so a stranger can slip through. */
 static bool is_wanted(const struct consumer *consumer, const struct record *record)
 {
-    if (consumer->key)
-        return slice_is(properties_find(record->properties, SLICE("UNIQ_KEY")), consumer->key) ||
-               has_word(properties_find(record->properties, SLICE("KEYS")), SLICE(" "),
-                        slice_of_text(consumer->key));
     struct slice tags = slice_trim(slice_of_text(consumer->wanted.tags));
     return tags.size == 0 || slice_is(tags, "*") ||
-           has_word(tags, SLICE("||"), properties_find(record->properties, SLICE("TAGS")));
+           list_has_word(tags, SLICE("||"), properties_find(record->properties, SLICE("TAGS")));
 }
 
 /* If the count runs out, `next` becomes the offset after the last one printed. */
@@ -75,114 +61,138 @@ static bool show_records(struct consumer *consumer, const struct client *client,
     return fflush(stdout) == 0 || error_from_errno(err, errno, "cannot write to standard output");
 }
 
-static bool ask_offset(const struct consumer *consumer, struct cursor *cursor,
-                       enum request_code code, struct error *err)
+static struct group_queue queue_of(const struct consumer *consumer, const struct cursor *cursor)
 {
-    struct frame_writer w =
-        request_about_queue(cursor->client, code, consumer->wanted.topic, cursor->queue_id);
-    if (code == REQUEST_QUERY_CONSUMER_OFFSET) {
-        frame_add_text(&w, "consumerGroup", consumer->wanted.group);
-        frame_add_text(&w, "setZeroIfNotFound", "false");
-    }
-    return client_call(cursor->client, &w, err) &&
-           (cursor->client->frame.head.code == RESPONSE_QUERY_NOT_FOUND ||
-            frame_number(&cursor->client->frame, "offset", &cursor->offset) ||
-            client_refused(cursor->client, err));
+    return (struct group_queue){consumer->wanted.group, consumer->wanted.topic, cursor->queue_id};
 }
 
 static bool commit(const struct consumer *consumer, const struct cursor *cursor, struct error *err)
 {
-    struct frame_writer w = request_about_queue(cursor->client, REQUEST_UPDATE_CONSUMER_OFFSET,
-                                                consumer->wanted.topic, cursor->queue_id);
-    frame_add_text(&w, "consumerGroup", consumer->wanted.group);
-    frame_add_number(&w, "commitOffset", cursor->offset);
-    return client_call_ok(cursor->client, &w, err);
+    return !consumer->wanted.group ||
+           request_commit(&cursor->peer->client, queue_of(consumer, cursor), cursor->offset, err);
 }
 
 static bool place_cursor(const struct consumer *consumer, struct cursor *cursor, struct error *err)
 {
-    cursor->offset = consumer->from;
+    struct client *client = &cursor->peer->client;
     if (cursor->offset < 0 && consumer->wanted.group &&
-        !ask_offset(consumer, cursor, REQUEST_QUERY_CONSUMER_OFFSET, err))
+        !request_group_offset(client, queue_of(consumer, cursor), &cursor->offset, err))
         return false;
     if (cursor->offset >= 0)
         return true;
+    struct frame_writer w = request_about_queue(
+        client, consumer->from_end ? REQUEST_GET_MAX_OFFSET : REQUEST_GET_MIN_OFFSET,
+        consumer->wanted.topic, cursor->queue_id);
     /* The group's next run must go on from here, even if this one reads nothing. */
-    return ask_offset(consumer, cursor,
-                      consumer->from_end ? REQUEST_GET_MAX_OFFSET : REQUEST_GET_MIN_OFFSET, err) &&
-           (!consumer->wanted.group || commit(consumer, cursor, err));
+    return request_offset(client, &w, &cursor->offset, err) && commit(consumer, cursor, err);
 }
 
 /* Reads up to where the queue ended when it began. */
-static bool drain(struct consumer *consumer, struct cursor *cursor, bool *out_moved,
-                  struct error *err)
+static bool drain(struct consumer *consumer, struct cursor *cursor, struct error *err)
 {
-    const struct frame *response = &cursor->client->frame;
+    struct client *client = &cursor->peer->client;
+    const struct frame *response = &client->frame;
     for (int64_t end = INT64_MAX; cursor->offset < end && consumer->left > 0;) {
         consumer->wanted.queue_id = cursor->queue_id;
         consumer->wanted.offset = cursor->offset;
-        struct frame_writer w = request_pull(cursor->client, &consumer->wanted);
+        struct frame_writer w = request_pull(client, &consumer->wanted);
         int64_t next = 0;
         int64_t max = 0;
-        if (!client_call(cursor->client, &w, err))
+        if (!client_call(client, &w, err))
             return false;
         if (!frame_number(response, "nextBeginOffset", &next) ||
             !frame_number(response, "maxOffset", &max))
-            return client_refused(cursor->client, err);
-        if (next == cursor->offset)
+            return client_refused(client, err);
+        /* A slave that is behind would send the cursor back over what has been printed. */
+        if (next == cursor->offset || (next < cursor->offset && cursor->peer->is_on_slave))
             break;
-        if (!show_records(consumer, cursor->client, &next, err))
+        if (!show_records(consumer, client, &next, err))
             return false;
         end = MIN(end, max);
         cursor->offset = next;
-        *out_moved = true;
-        if (consumer->wanted.group && !commit(consumer, cursor, err))
+        consumer->has_moved = true;
+        if (!commit(consumer, cursor, err))
             return false;
     }
     return true;
 }
 
-static bool find_by_key(struct consumer *consumer, struct client *client, struct error *err)
+static bool place_cursors(struct peer *peer, void *context, struct error *err)
 {
-    struct frame_writer w = client_begin(client, REQUEST_QUERY_MESSAGE);
-    frame_add_text(&w, "topic", consumer->wanted.topic);
-    frame_add_text(&w, "key", consumer->key);
-    frame_add_number(&w, "maxNum", QUERY_MAX);
-    frame_add_number(&w, "beginTimestamp", 0);
-    frame_add_number(&w, "endTimestamp", INT64_MAX);
-    if (!client_call(client, &w, err))
-        return false;
-    if (client->frame.head.code != RESPONSE_SUCCESS)
-        return client->frame.head.code == RESPONSE_QUERY_NOT_FOUND || client_refused(client, err);
-    return show_records(consumer, client, &(int64_t){0}, err);
+    struct consumer *consumer = context;
+    VECTOR_EACH(cursor, &consumer->cursors)
+        if (cursor->peer == peer && !place_cursor(consumer, cursor, err))
+            return false;
+    return true;
 }
 
-static bool consume(struct consumer *consumer, const struct routes *routes, struct error *err)
+static bool drain_all(struct peer *peer, struct consumer *consumer, struct error *err)
 {
-    for (size_t i = 0; i < routes->all.count; i++) {
-        struct client *client = &consumer->clients[i];
-        if (!target_connect(client, &routes->all.items[i].address, err) ||
-            (consumer->key && !find_by_key(consumer, client, err)))
-            return false;
-        for (int64_t id = 0; !consumer->key && id < routes->all.items[i].read_queues; id++)
-            if (consumer->only_queue < 0 || consumer->only_queue == id)
-                VECTOR_PUSH(&consumer->cursors, (struct cursor){client, id, 0});
-    }
-    if (!consumer->key && consumer->cursors.count == 0)
-        return error_set(err, ERROR_INVALID, "%s has no such queue to read",
-                         consumer->wanted.topic);
+    if (!place_cursors(peer, consumer, err))
+        return false;
     VECTOR_EACH(cursor, &consumer->cursors)
-        if (!place_cursor(consumer, cursor, err))
+        if (cursor->peer == peer && !drain(consumer, cursor, err))
             return false;
-    for (bool goes_on = !consumer->key; goes_on;) {
-        bool moved = false;
-        VECTOR_EACH(cursor, &consumer->cursors)
-            if (!drain(consumer, cursor, &moved, err))
-                return false;
-        goes_on = consumer->follows && consumer->left > 0;
-        if (goes_on && !moved)
+    return true;
+}
+
+/* The cursors are ours, so after a lost connection any replica can go on from them. */
+static void read_peer(struct consumer *consumer, struct fleet *fleet, struct peer *peer)
+{
+    struct error err;
+    bool ok = fleet_connect(fleet, peer, NEED_ANY, &err) && drain_all(peer, consumer, &err);
+    if (!ok && err.code == ERROR_CLOSED && peer->client.fd >= 0) {
+        client_close(&peer->client);
+        ok = fleet_connect(fleet, peer, NEED_ANY, &err) && drain_all(peer, consumer, &err);
+    }
+    if (ferror(stdout))
+        consumer->left = 0;
+    else if (ok)
+        peer->is_out = false;
+    else
+        fleet_drop(fleet, peer, &err);
+}
+
+static void read_fleet(struct consumer *consumer, struct fleet *fleet)
+{
+    int64_t return_ms = clock_monotonic_ms() + RETURN_PAUSE_MS;
+    for (bool goes_on = fleet_visit(fleet, NEED_ANY, place_cursors, consumer); goes_on;) {
+        bool tries_all = clock_monotonic_ms() >= return_ms;
+        consumer->has_moved = false;
+        VECTOR_EACH(peer, &fleet->peers) {
+            if (tries_all && peer->is_on_slave)
+                client_close(&peer->client);
+            if (tries_all || !peer->is_out)
+                read_peer(consumer, fleet, peer);
+        }
+        if (tries_all)
+            return_ms = clock_monotonic_ms() + RETURN_PAUSE_MS;
+        goes_on = consumer->follows && consumer->left > 0 && !fleet_is_gone(fleet);
+        if (goes_on && !consumer->has_moved)
             wait_readable(-1, -1, FOLLOW_PAUSE_MS);
     }
+}
+
+static bool consume(struct consumer *consumer, struct fleet *fleet, struct error *err)
+{
+    if (consumer->key) {
+        struct search search = {.topic = consumer->wanted.topic,
+                                .key = consumer->key,
+                                .until_ms = INT64_MAX,
+                                .wanted = consumer->left,
+                                .format = consumer->format};
+        fleet_visit(fleet, NEED_ANY, search_by_key, &search);
+        return true;
+    }
+    VECTOR_EACH(peer, &fleet->peers)
+        for (int64_t id = 0; id < peer->read_queues; id++)
+            if (consumer->only_queue < 0 || consumer->only_queue == id)
+                VECTOR_PUSH(&consumer->cursors, (struct cursor){peer, id, consumer->from});
+    if (consumer->cursors.count == 0)
+        return error_set(err, ERROR_INVALID, "%s has no such queue to read",
+                         consumer->wanted.topic);
+    read_fleet(consumer, fleet);
+    VECTOR_FREE(&consumer->cursors);
     return true;
 }
 
@@ -224,19 +234,10 @@ int command_consume(int argc, char **argv)
     if (is_json)
         consumer.format = SHOW_JSON;
 
-    AUTO_ROUTES struct routes routes = {0};
+    AUTO_FLEET struct fleet fleet = {0};
     struct error err;
-    if (!target_find_routes(&target, consumer.wanted.topic, false, &routes, &err))
+    if (!fleet_find_topic(&target, consumer.wanted.topic, false, &fleet, &err) ||
+        !consume(&consumer, &fleet, &err))
         return command_failure(&err);
-    consumer.clients = memory_zeroed(routes.all.count, sizeof *consumer.clients);
-    for (size_t i = 0; i < routes.all.count; i++) {
-        consumer.clients[i] = CLIENT_NONE;
-        consumer.clients[i].timeout_ms = 15000;
-    }
-    bool ok = consume(&consumer, &routes, &err);
-    for (size_t i = 0; i < routes.all.count; i++)
-        client_close(&consumer.clients[i]);
-    free(consumer.clients);
-    VECTOR_FREE(&consumer.cursors);
-    return ok ? EXIT_SUCCESS : command_failure(&err);
+    return fleet_exit_status(&fleet);
 }

@@ -4,11 +4,12 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/bytes/buffer.h"
 
 enum {
-    FLAGS_MAX = 24,
+    FLAGS_MAX = 40,
     FIRST_LONG_ONLY = 256,
 };
 
@@ -88,10 +89,29 @@ struct arguments options_parse(const struct usage *usage, int argc, char **argv)
 
 int command_failure(const struct error *err)
 {
-    (void)fflush(stdout);
-    (void)fprintf(stderr, "gantry: %s%s%s\n", err->message, err->remedy[0] ? ". " : "",
-                  err->remedy);
+    command_note("%s%s%s", err->message, err->remedy[0] ? ". " : "", err->remedy);
     return EXIT_FAILURE;
+}
+
+void command_note(const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "gantry: %s\n", message);
+}
+
+bool command_confirm(const char *question, struct error *err)
+{
+    char answer[16] = "";
+    if (!isatty(STDIN_FILENO))
+        return true;
+    (void)fprintf(stderr, "%s [y/N] ", question);
+    return (fgets(answer, sizeof answer, stdin) && (answer[0] == 'y' || answer[0] == 'Y')) ||
+           error_set(err, ERROR_INVALID, "nothing was changed");
 }
 
 int commands_run(const char *prefix, const struct command *commands, const char *example, int argc,

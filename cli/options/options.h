@@ -43,6 +43,9 @@ struct flag {
         letter, name, "N", help, .number = (out), .min = (low), .max = (high)                      \
     }
 
+#define FLAG_JSON(out) FLAG_SWITCH(0, "json", out, "Print JSON.")
+#define FLAG_YES(out)  FLAG_SWITCH('y', "yes", out, "Do not ask first, even at a terminal.")
+
 struct usage {
     const char *command;   /* "store verify" */
     const char *arguments; /* "[STORE]" */
@@ -65,6 +68,12 @@ _Noreturn void options_misuse(const struct usage *usage, const char *format, ...
 
 /* Prints the error and its remedy, and returns the status to exit with. */
 int command_failure(const struct error *err);
+
+/* Prints a line on standard error. */
+void command_note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Asks a person at a terminal. A script is not asked. */
+MUST_USE bool command_confirm(const char *question, struct error *err);
 
 struct command {
     const char *name;

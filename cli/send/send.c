@@ -4,19 +4,77 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+#include "cli/client/fleet.h"
 #include "cli/client/requests.h"
-#include "cli/client/target.h"
 #include "cli/commands.h"
 #include "common/file/file.h"
 #include "common/record/properties.h"
 #include "common/thread/poller.h"
 
 struct sender {
-    struct address broker;
-    struct client client;
+    struct fleet fleet;
+    size_t turn; /* The peer that is being sent to. */
+    bool spreads;
     struct outgoing message;
     struct buffer properties;
 };
+
+static void pass_turn(struct sender *sender)
+{
+    sender->turn = (sender->turn + 1) % sender->fleet.peers.count;
+    if (sender->spreads)
+        sender->message.queue_id = 0;
+}
+
+/* It is for producers to heed a topic's permission: brokers do not check it. */
+static bool takes_messages(const struct peer *peer)
+{
+    return (peer->permission & PERMISSION_WRITE) && peer->write_queues > 0;
+}
+
+/* Only a broker that cannot be reached is passed over. A send that failed may have been stored,
+ * so it is never repeated elsewhere. */
+static bool choose_peer(struct sender *sender, struct peer **out, struct error *err)
+{
+    struct fleet *fleet = &sender->fleet;
+    for (size_t tried = 0; tried < fleet->peers.count; tried++, pass_turn(sender)) {
+        struct peer *peer = *out = &fleet->peers.items[sender->turn];
+        if (peer->is_out || !takes_messages(peer))
+            continue;
+        /* With no request open, anything to read is the broker closing an idle connection. */
+        if (wait_readable(peer->client.fd, -1, 0))
+            client_close(&peer->client);
+        if (fleet_connect(fleet, peer, NEED_MASTER, err))
+            return true;
+        if (!fleet->name_servers)
+            return false;
+        fleet_drop(fleet, peer, err);
+    }
+    error_set(err, ERROR_CLOSED, "no broker can take messages for %s", sender->message.topic);
+    return !fleet->has_trouble &&
+           error_remedy(err, "It is not writable; see `gantry topic describe`.");
+}
+
+static const struct {
+    enum response_code code;
+    const char *problem;
+} shortfalls[] = {
+    {RESPONSE_FLUSH_DISK_TIMEOUT, "not synced within syncFlushTimeout"},
+    {RESPONSE_FLUSH_SLAVE_TIMEOUT, "no slave confirmed it in time"},
+    {RESPONSE_SLAVE_NOT_AVAILABLE, "no slave is there to copy it"},
+};
+
+static bool deliver(struct client *client, const struct outgoing *message, struct error *err)
+{
+    struct frame_writer w = request_send(client, message);
+    if (!client_call(client, &w, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(shortfalls); i++)
+        if (client->frame.head.code == (int32_t)shortfalls[i].code)
+            return error_set(err, ERROR_TIMEOUT, "the message was stored, but %s",
+                             shortfalls[i].problem);
+    return client->frame.head.code == RESPONSE_SUCCESS || client_refused(client, err);
+}
 
 static bool send_one(struct sender *sender, struct slice body, struct error *err)
 {
@@ -31,26 +89,20 @@ static bool send_one(struct sender *sender, struct slice body, struct error *err
         return error_set(err, ERROR_INVALID, "a message of %zu bytes does not fit in a request",
                          body.size);
 
-    /* With no request open, anything to read is the broker closing an idle connection. */
-    if (wait_readable(sender->client.fd, -1, 0))
-        client_close(&sender->client);
-    if (sender->client.fd < 0 && !target_connect(&sender->client, &sender->broker, err))
+    struct peer *peer = NULL;
+    if (!choose_peer(sender, &peer, err))
         return false;
-
     sender->message.properties = buffer_slice(&properties);
     sender->message.body = body;
-    struct frame_writer w = request_send(&sender->client, &sender->message);
-    if (!client_call(&sender->client, &w, err))
-        return false;
-    const struct frame *response = &sender->client.frame;
-    if (response->head.code == RESPONSE_FLUSH_DISK_TIMEOUT)
-        return error_set(err, ERROR_TIMEOUT,
-                         "the message was stored, but not synced within syncFlushTimeout");
-    if (response->head.code != RESPONSE_SUCCESS)
-        return client_refused(&sender->client, err);
-    printf("sent to %s queue %.*s offset %.*s, id %s\n", sender->message.topic,
-           SLICE_ARG(frame_text(response, "queueId")),
-           SLICE_ARG(frame_text(response, "queueOffset")), id);
+    if (!deliver(&peer->client, &sender->message, err))
+        return target_advise(&peer->client, err);
+    bool is_named = sender->fleet.peers.count > 1;
+    printf("sent to %s%s%s queue %.*s offset %.*s, id %s\n", sender->message.topic,
+           is_named ? " on " : "", is_named ? peer->name : "",
+           SLICE_ARG(frame_text(&peer->client.frame, "queueId")),
+           SLICE_ARG(frame_text(&peer->client.frame, "queueOffset")), id);
+    if (sender->spreads && ++sender->message.queue_id >= peer->write_queues)
+        pass_turn(sender);
     return true;
 }
 
@@ -84,7 +136,7 @@ static bool send_all(struct sender *sender, struct arguments bodies, const char 
 int command_send(int argc, char **argv)
 {
     struct target target = {0};
-    struct sender sender = {.client = CLIENT_NONE};
+    struct sender sender = {.message.queue_id = -1};
     struct texts pairs = {0};
     const char *tag = "";
     const char *keys = "";
@@ -92,6 +144,7 @@ int command_send(int argc, char **argv)
     const struct flag flags[] = {
         TARGET_FLAGS(&target),
         FLAG_NUMBER('q', "queue", &sender.message.queue_id, 0, INT32_MAX, "The queue (0)."),
+        FLAG_SWITCH(0, "spread", &sender.spreads, "Take each queue of each broker in turn."),
         FLAG_TEXT('t', "tag", "TAG", &tag, "A tag for consumers to filter by."),
         FLAG_TEXT('k', "keys", "'KEY...'", &keys, "Keys to find it by, separated by spaces."),
         FLAG_TEXTS('p', "property", "NAME=VALUE", &pairs, "A property. May be repeated."),
@@ -108,6 +161,9 @@ int command_send(int argc, char **argv)
         flags};
     struct arguments arguments = options_parse(&usage, argc, argv);
     sender.message.topic = arguments.items[0];
+    if (sender.spreads && sender.message.queue_id >= 0)
+        options_misuse(&usage, "give --queue or --spread, not both");
+    sender.message.queue_id = MAX(sender.message.queue_id, 0);
     if (tag[0])
         properties_add(&sender.properties, SLICE("TAGS"), slice_of_text(tag));
     if (keys[0])
@@ -121,16 +177,12 @@ int command_send(int argc, char **argv)
     }
     VECTOR_FREE(&pairs.all);
 
-    AUTO_ROUTES struct routes routes = {0};
     struct error err;
-    sender.client.timeout_ms = 15000;
-    bool ok = target_find_routes(&target, sender.message.topic, true, &routes, &err);
-    if (ok) {
-        sender.broker = routes.all.items[0].address;
-        ok = send_all(&sender, (struct arguments){arguments.items + 1, arguments.count - 1}, path,
-                      &err);
-    }
-    client_close(&sender.client);
+    struct arguments bodies = {arguments.items + 1, arguments.count - 1};
+    bool ok = fleet_find_topic(&target, sender.message.topic, true, &sender.fleet, &err) &&
+              send_all(&sender, bodies, path, &err);
+    int status = ok ? fleet_exit_status(&sender.fleet) : command_failure(&err);
+    fleet_free(&sender.fleet);
     buffer_free(&sender.properties);
-    return ok ? EXIT_SUCCESS : command_failure(&err);
+    return status;
 }

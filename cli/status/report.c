@@ -10,12 +10,13 @@ bool report_fetch(const struct address *broker, struct buffer *json, struct erro
         return false;
     struct frame_writer w = client_begin(&client, REQUEST_GANTRY_STATUS);
     if (!client_call(&client, &w, err))
-        return false;
+        return target_advise(&client, err);
     if (client.frame.head.code == RESPONSE_REQUEST_CODE_NOT_SUPPORTED)
         return error_set(err, ERROR_UNSUPPORTED, "%s is a broker, but not Gantry",
                          client.peer.text);
     buffer_add(json, client.frame.body);
-    return client.frame.head.code == RESPONSE_SUCCESS || client_refused(&client, err);
+    return client.frame.head.code == RESPONSE_SUCCESS || client_refused(&client, err) ||
+           target_advise(&client, err);
 }
 
 struct slice report_process(struct slice json, const char *name)

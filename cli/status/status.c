@@ -1,71 +1,11 @@
 /* status: `gantry status`. */
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/client/target.h"
 #include "cli/commands.h"
+#include "cli/status/print.h"
 #include "cli/status/report.h"
+#include "cli/status/watch.h"
 #include "common/json/writer.h"
-
-#define TEXT_OF(object, name)   SLICE_ARG(json_find_string(object, name).raw)
-#define NUMBER_OF(object, name) json_find_i64(object, name, 0)
-
-static void print_process(struct slice json, const char *name)
-{
-    struct slice process = report_process(json, name);
-    if (!json_find_bool(process, "running", false)) {
-        printf("%-9s not answering\n", name);
-        return;
-    }
-    int64_t seconds = NUMBER_OF(process, "uptimeMs") / 1000;
-    printf("%-9s pid %" PRId64 ", up %" PRId64 ":%02" PRId64 ":%02" PRId64 ", %" PRId64 " restarts",
-           name, NUMBER_OF(process, "pid"), seconds / 3600, seconds / 60 % 60, seconds % 60,
-           NUMBER_OF(process, "restarts"));
-    if (json_find_string(process, "lastExit").raw.size > 0)
-        printf(", last exit: %.*s", TEXT_OF(process, "lastExit"));
-    putchar('\n');
-}
-
-static void print_store(struct slice store)
-{
-    printf("store     %.*s, %" PRId64 " queues, synced by %.*s\n", TEXT_OF(store, "path"),
-           NUMBER_OF(store, "queues"), TEXT_OF(store, "flushEngine"));
-    printf("offsets   write %" PRId64 ", durable %" PRId64 ", resume %" PRId64 ", index %" PRId64
-           "\n",
-           NUMBER_OF(store, "writeOffset"), NUMBER_OF(store, "durableOffset"),
-           NUMBER_OF(store, "resumeOffset"), NUMBER_OF(store, "indexOffset"));
-    printf("recovery  %.*s path, %" PRId64 " ms, %" PRId64 " damaged records, %" PRId64
-           " queues rebuilding\n",
-           TEXT_OF(store, "recoveryPath"), NUMBER_OF(store, "recoveryMs"),
-           NUMBER_OF(store, "damagedRecords"), NUMBER_OF(store, "queuesRebuilding"));
-    if (NUMBER_OF(store, "syncFailures") > 0)
-        printf("syncs     %" PRId64 " failed, last: %.*s\n", NUMBER_OF(store, "syncFailures"),
-               TEXT_OF(store, "lastSyncFailure"));
-}
-
-static void print_report(struct slice json)
-{
-    struct slice broker = json_find_raw(json, "broker");
-    printf("%.*s at %.*s is %s\n", TEXT_OF(broker, "name"), TEXT_OF(broker, "address"),
-           json_find_bool(json, "healthy", false) ? "healthy" : "NOT healthy");
-    struct json_reader problems = json_find(json, "problems");
-    json_enter_array(&problems);
-    while (json_next_item(&problems)) {
-        struct slice problem = json_read_string(&problems).raw;
-        printf("problem   %.*s\n", SLICE_ARG(problem));
-    }
-    printf("broker    Gantry %.*s, %.*s, %" PRId64 " topics, %" PRId64 " groups, %" PRId64
-           " connections\n",
-           TEXT_OF(broker, "version"), TEXT_OF(broker, "flushDiskType"),
-           NUMBER_OF(broker, "topics"), NUMBER_OF(broker, "groups"),
-           NUMBER_OF(broker, "connections"));
-    print_process(json, "brokerd");
-    print_process(json, "storaged");
-    print_process(json, "flushd");
-    struct slice store = json_find_raw(json, "store");
-    if (slice_starts_with(store, SLICE("{")))
-        print_store(store);
-}
 
 /* A script gets JSON even when there is no broker. */
 static void write_failure(struct buffer *json, const struct error *err)
@@ -81,13 +21,71 @@ static void write_failure(struct buffer *json, const struct error *err)
     json_end_object(&w);
 }
 
+static int show_failure(const struct error *err, bool is_json)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    if (!is_json)
+        return command_failure(err);
+    write_failure(&json, err);
+    puts(buffer_text(&json));
+    return EXIT_FAILURE;
+}
+
+struct tally {
+    size_t shown;
+    bool has_problem;
+};
+
+static void show_replica(const struct fleet *fleet, const struct peer *peer,
+                         const struct replica *replica, bool is_json, struct tally *tally)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct error err;
+    if (!report_fetch(&replica->address, &json, &err)) {
+        if (fleet->name_servers)
+            error_wrap(&err, "%s", peer->name);
+        /* A cluster that is being moved has both kinds. */
+        if (fleet->name_servers && err.code == ERROR_UNSUPPORTED)
+            command_note("%s", err.message);
+        else
+            tally->has_problem |= show_failure(&err, is_json);
+        return;
+    }
+    if (tally->shown++ > 0 && !is_json)
+        putchar('\n');
+    if (is_json)
+        puts(buffer_text(&json));
+    else
+        print_report(buffer_slice(&json));
+    tally->has_problem |= !json_find_bool(buffer_slice(&json), "healthy", false);
+}
+
+static int show_fleet(const struct fleet *fleet, bool is_json)
+{
+    struct tally tally = {0};
+    VECTOR_EACH(peer, &fleet->peers) {
+        struct error err;
+        if (peer->replicas.items[0].id != 0) {
+            error_set(&err, ERROR_CLOSED, "%s: its master is not registered", peer->name);
+            tally.has_problem |= show_failure(&err, is_json);
+        }
+        VECTOR_EACH(replica, &peer->replicas)
+            show_replica(fleet, peer, replica, is_json, &tally);
+    }
+    return tally.has_problem || tally.shown == 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int command_status(int argc, char **argv)
 {
     struct target target = {0};
-    bool is_json = false;
+    struct watch watch = {0};
+    bool watches = false;
     const struct flag flags[] = {
         TARGET_FLAGS(&target),
-        FLAG_SWITCH(0, "json", &is_json, "Print JSON."),
+        FLAG_SWITCH('w', "watch", &watches, "Print rates, lag and latency, again and again."),
+        FLAG_NUMBER(0, "interval", &watch.interval_s, 1, 86400, "Seconds between lines (1)."),
+        FLAG_NUMBER(0, "count", &watch.count, 1, INT64_MAX, "Stop after this many intervals."),
+        FLAG_JSON(&watch.is_json),
         {0},
     };
     const struct usage usage = {
@@ -95,22 +93,20 @@ int command_status(int argc, char **argv)
         "",
         0,
         0,
-        "Shows a broker's processes and store. Exits 0 if it is healthy, and 1 if not.",
-        "gantry status -c broker.conf --json",
+        "Shows a broker's processes, store and traffic; with -n, those of every master and\n"
+        "slave. Exits 0 if all are healthy, and 1 if not.",
+        "gantry status -c broker.conf --watch",
         flags};
     options_parse(&usage, argc, argv);
+    if (!watches && (watch.interval_s > 0 || watch.count > 0))
+        options_misuse(&usage, "--interval and --count go with --watch");
+    /* A health check on a broker's machine is about that broker, whatever NAMESRV_ADDR says. */
+    if (!target.broker && !target.settings_path && !target.name_servers && !target.cluster)
+        target.broker = DEFAULT_BROKER;
 
-    AUTO_BUFFER struct buffer json = {0};
-    struct address address;
+    AUTO_FLEET struct fleet fleet = {0};
     struct error err;
-    if (!target_find_broker(&target, &address, &err) || !report_fetch(&address, &json, &err)) {
-        if (!is_json)
-            return command_failure(&err);
-        write_failure(&json, &err);
-    }
-    if (is_json)
-        puts(buffer_text(&json));
-    else
-        print_report(buffer_slice(&json));
-    return json_find_bool(buffer_slice(&json), "healthy", false) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!fleet_find(&target, &fleet, &err))
+        return show_failure(&err, watch.is_json);
+    return watches ? watch_fleet(&watch, &fleet) : show_fleet(&fleet, watch.is_json);
 }

@@ -1,0 +1,28 @@
+/* change: what creating or deleting a topic or a group did on each broker. */
+#pragma once
+
+#include "cli/client/fleet.h"
+#include "cli/client/table.h"
+
+struct change {
+    const char *noun; /* "topic" or "group". */
+    const char *name;
+    bool may_update;
+    bool is_json;
+    struct table results;
+};
+
+#define FLAG_UPDATE(change)                                                                        \
+    FLAG_SWITCH(0, "update", &(change)->may_update, "If it exists, change what the flags say.")
+
+void change_record(struct change *change, const struct peer *peer, const char *result);
+
+/* Lays `wanted` over `existing`, or over `defaults` if that is empty; all are JSON objects. Leaves
+ * `out` empty if there is nothing to do, and fails if an update is needed but was not allowed. */
+MUST_USE bool change_plan(const struct change *change, struct slice existing, struct slice defaults,
+                          struct slice wanted, struct buffer *out, struct error *err);
+/* What to record once such a plan has been carried out. */
+const char *change_result(bool existed, const struct buffer *plan);
+
+/* Shows and frees the results, and returns the status to exit with. */
+int change_finish(struct change *change, const struct fleet *fleet);

@@ -1,0 +1,86 @@
+#include "cli/group/groups.h"
+
+#include "cli/client/requests.h"
+#include "common/log/log.h"
+#include "common/record/name.h"
+
+bool groups_check_name(const char *group, struct error *err)
+{
+    if (group_name_is_valid(slice_of_text(group)))
+        return true;
+    error_set(err, ERROR_INVALID, "'%s' cannot be a group's name", ESCAPED(slice_of_text(group)));
+    return error_remedy(err, "Use up to %d %s.", GROUP_NAME_MAX, NAME_CHARACTERS);
+}
+
+bool groups_unknown(const char *group, struct error *err)
+{
+    error_set(err, ERROR_INVALID, "the group %s does not exist", group);
+    return error_remedy(err, "See `gantry group list`.");
+}
+
+static bool ask_table(struct client *client, struct slice *out, struct error *err)
+{
+    if (!request_simply(client, REQUEST_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, NULL, NULL, err))
+        return false;
+    *out = json_find_raw(client->frame.body, "subscriptionGroupTable");
+    return true;
+}
+
+bool groups_ask_config(struct client *client, const char *group, struct slice *out,
+                       struct error *err)
+{
+    if (!ask_table(client, out, err))
+        return false;
+    *out = json_find_raw(*out, group);
+    return true;
+}
+
+bool groups_ask_consumers(struct client *client, const char *group, struct slice *out,
+                          struct error *err)
+{
+    struct frame_writer w = client_begin(client, REQUEST_GET_CONSUMER_CONNECTION_LIST);
+    frame_add_text(&w, "consumerGroup", group);
+    if (!client_call(client, &w, err))
+        return false;
+    int32_t code = client->frame.head.code;
+    *out = groups_count_consumers(client->frame.body) > 0 ? client->frame.body : (struct slice){0};
+    return code == RESPONSE_SUCCESS || code == RESPONSE_CONSUMER_NOT_ONLINE ||
+           client_refused(client, err);
+}
+
+int64_t groups_count_consumers(struct slice consumers)
+{
+    int64_t count = 0;
+    struct json_reader r = json_find(consumers, "connectionSet");
+    for (json_enter_array(&r); json_next_item(&r); json_skip(&r))
+        count++;
+    return count;
+}
+
+static bool is_built_in(struct slice group)
+{
+    static const char *const prefixes[] = {TOOLS_GROUP,   "FILTERSRV_CONSUMER", "SELF_TEST_C_GROUP",
+                                           "CID_ONSAPI_", "CID_ONS-HTTP-PROXY", "CID_RMQ_SYS_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (slice_starts_with(group, slice_of_text(prefixes[i])))
+            return true;
+    return false;
+}
+
+bool groups_each(struct peer *peer, bool with_built_in, group_visitor *visit, void *context,
+                 struct error *err)
+{
+    struct slice table;
+    if (!ask_table(&peer->client, &table, err))
+        return false;
+    AUTO_FREE char *copy = slice_copy(table);
+    struct json_reader r = json_reader_over(slice_of(copy, table.size));
+    json_enter_object(&r);
+    for (struct json_string name; json_next_field(&r, &name);) {
+        AUTO_FREE char *group = json_string_copy(name);
+        struct slice config = json_skip(&r);
+        if ((with_built_in || !is_built_in(name.raw)) && !visit(peer, group, config, context, err))
+            return false;
+    }
+    return true;
+}

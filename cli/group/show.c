@@ -1,0 +1,166 @@
+/* show: `gantry group list` and `gantry group describe`. */
+#include "cli/client/table.h"
+#include "cli/commands.h"
+#include "cli/group/groups.h"
+#include "common/json/reader.h"
+
+static const struct column setting_columns[] = {
+    {"GROUP", "group", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {"ENABLED", "enabled", CELL_BOOLEAN},
+    {"MAX RETRIES", "maxRetries", CELL_NUMBER},
+    {"RETRY QUEUES", "retryQueues", CELL_NUMBER},
+    {"CONSUMERS", "consumers", CELL_NUMBER},
+    {0},
+};
+
+static const struct column consumer_columns[] = {
+    {"CLIENT", "clientId", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {"ADDRESS", "address", CELL_TEXT},
+    {"LANGUAGE", "language", CELL_TEXT},
+    {"MODEL", "messageModel", CELL_TEXT},
+    {"TYPE", "consumeType", CELL_TEXT},
+    {0},
+};
+
+static const struct column subscription_columns[] = {
+    {"TOPIC", "topic", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {"FILTER", "expressionType", CELL_TEXT},
+    {"EXPRESSION", "expression", CELL_TEXT},
+    {0},
+};
+
+enum {
+    SETTINGS,
+    CONSUMERS,
+    SUBSCRIPTIONS,
+    TABLE_COUNT
+};
+
+struct survey {
+    const char *only_group; /* NULL: the settings of each. */
+    bool shows_all;
+    struct table tables[TABLE_COUNT];
+};
+
+static void add_consumers(struct table *table, const struct peer *peer, struct slice consumers)
+{
+    struct json_reader r = json_find(consumers, "connectionSet");
+    json_enter_array(&r);
+    while (json_next_item(&r)) {
+        struct slice connection = json_skip(&r);
+        table_add_field(table, connection, "clientId");
+        table_add_text(table, peer->name);
+        table_add_field(table, connection, "clientAddr");
+        table_add_field(table, connection, "language");
+        table_add_field(table, consumers, "messageModel");
+        table_add_field(table, consumers, "consumeType");
+    }
+}
+
+static void add_subscriptions(struct table *table, const struct peer *peer, struct slice consumers)
+{
+    struct json_reader r = json_find(consumers, "subscriptionTable");
+    json_enter_object(&r);
+    for (struct json_string topic; json_next_field(&r, &topic);) {
+        struct slice subscription = json_skip(&r);
+        table_add_field(table, subscription, "topic");
+        table_add_text(table, peer->name);
+        table_add_field(table, subscription, "expressionType");
+        table_add_field(table, subscription, "subString");
+    }
+}
+
+static bool add_group(struct peer *peer, const char *group, struct slice config, void *context,
+                      struct error *err)
+{
+    struct survey *survey = context;
+    struct slice consumers;
+    if (survey->only_group && strcmp(group, survey->only_group) != 0)
+        return true;
+    if (!groups_ask_consumers(&peer->client, group, &consumers, err))
+        return false;
+    struct table *table = &survey->tables[SETTINGS];
+    table_add_text(table, group);
+    table_add_text(table, peer->name);
+    table_add_field(table, config, "consumeEnable");
+    table_add_field(table, config, "retryMaxTimes");
+    table_add_field(table, config, "retryQueueNums");
+    table_add_number(table, groups_count_consumers(consumers));
+    if (survey->only_group) {
+        add_consumers(&survey->tables[CONSUMERS], peer, consumers);
+        add_subscriptions(&survey->tables[SUBSCRIPTIONS], peer, consumers);
+    }
+    return true;
+}
+
+static bool survey_on(struct peer *peer, void *context, struct error *err)
+{
+    const struct survey *survey = context;
+    return groups_each(peer, survey->shows_all, add_group, context, err);
+}
+
+static int show(const struct target *target, const char *only_group, bool shows_all, bool is_json)
+{
+    struct survey survey = {
+        only_group,
+        shows_all,
+        {{.columns = setting_columns, .key = only_group ? "settings" : "groups"},
+         {.columns = consumer_columns, .key = "consumers"},
+         {.columns = subscription_columns, .key = "subscriptions"}}};
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error err;
+    if (!fleet_find(target, &fleet, &err))
+        return command_failure(&err);
+    bool has_answers = fleet_visit(&fleet, NEED_ANY, survey_on, &survey);
+    if (has_answers && only_group && survey.tables[SETTINGS].cells.count == 0) {
+        groups_unknown(only_group, &err);
+        return command_failure(&err);
+    }
+    if (has_answers)
+        tables_show(survey.tables, only_group ? TABLE_COUNT : 1, is_json);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        table_free(&survey.tables[i]);
+    return fleet_exit_status(&fleet);
+}
+
+int command_group_list(int argc, char **argv)
+{
+    struct target target = {0};
+    bool shows_all = false;
+    bool is_json = false;
+    const struct flag flags[] = {
+        TARGET_FLAGS(&target),
+        FLAG_SWITCH('a', "all", &shows_all, "Also the built-in groups."),
+        FLAG_JSON(&is_json),
+        {0},
+    };
+    const struct usage usage = {"group list",
+                                "",
+                                0,
+                                0,
+                                "Lists each broker's groups, and how many consumers they have now.",
+                                "gantry group list",
+                                flags};
+    options_parse(&usage, argc, argv);
+    return show(&target, NULL, shows_all, is_json);
+}
+
+int command_group_describe(int argc, char **argv)
+{
+    struct target target = {0};
+    bool is_json = false;
+    const struct flag flags[] = {TARGET_FLAGS(&target), FLAG_JSON(&is_json), {0}};
+    const struct usage usage = {
+        "group describe",
+        "GROUP",
+        1,
+        1,
+        "Shows a group's settings, its consumers and what they subscribe to.",
+        "gantry group describe billing",
+        flags};
+    const char *group = options_parse(&usage, argc, argv).items[0];
+    return show(&target, group, true, is_json);
+}

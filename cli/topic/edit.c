@@ -1,0 +1,140 @@
+/* edit: `gantry topic create` and `gantry topic delete`. */
+#include "cli/client/change.h"
+#include "cli/client/requests.h"
+#include "cli/commands.h"
+#include "cli/topic/permission.h"
+#include "common/config/built_in_topics.h"
+#include "common/json/writer.h"
+
+#define DEFAULTS                                                                                   \
+    SLICE("{\"readQueueNums\":8,\"writeQueueNums\":8,\"perm\":6,"                                  \
+          "\"topicFilterType\":\"SINGLE_TAG\",\"topicSysFlag\":0,\"order\":false}")
+
+struct creation {
+    struct change change;
+    struct buffer wanted;
+};
+
+static bool put_topic(struct client *client, const char *topic, struct slice config,
+                      struct error *err)
+{
+    static const char *const fields[] = {"readQueueNums",   "writeQueueNums", "perm",
+                                         "topicFilterType", "topicSysFlag",   "order"};
+    struct frame_writer w = client_begin(client, REQUEST_UPDATE_AND_CREATE_TOPIC);
+    frame_add_text(&w, "topic", topic);
+    frame_add_text(&w, "defaultTopic", DEFAULT_TOPIC);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        struct json_reader r = json_find(config, fields[i]);
+        frame_add_slice(&w, fields[i], json_read_string(&r).raw);
+    }
+    return client_call_ok(client, &w, err);
+}
+
+static bool create_on(struct peer *peer, void *context, struct error *err)
+{
+    struct creation *creation = context;
+    struct change *change = &creation->change;
+    AUTO_BUFFER struct buffer plan = {0};
+    struct slice existing;
+    if (!request_topic_config(&peer->client, change->name, &existing, err) ||
+        !change_plan(change, existing, DEFAULTS, buffer_slice(&creation->wanted), &plan, err) ||
+        (plan.size > 0 && !put_topic(&peer->client, change->name, buffer_slice(&plan), err)))
+        return false;
+    change_record(change, peer, change_result(existing.size > 0, &plan));
+    return true;
+}
+
+static int64_t permission_of(const struct usage *usage, const char *name)
+{
+    for (int64_t permission = 0; permission <= PERMISSION_READ_WRITE; permission += 2)
+        if (strcmp(name, permission_name(permission)) == 0)
+            return permission;
+    options_misuse(usage, "--permission is rw, r, w or none, not '%s'", name);
+}
+
+int command_topic_create(int argc, char **argv)
+{
+    struct target target = {0};
+    struct creation creation = {.change.noun = "topic"};
+    int64_t queues = 0;
+    int64_t write_queues = 0;
+    const char *permission = NULL;
+    const struct flag flags[] = {
+        TARGET_FLAGS(&target),
+        FLAG_NUMBER('q', "queues", &queues, 1, INT32_MAX, "Queues on each broker (8)."),
+        FLAG_NUMBER(0, "write-queues", &write_queues, 1, INT32_MAX,
+                    "Send to only this many of them, to drain the rest."),
+        FLAG_TEXT(0, "permission", "rw|r|w|none", &permission, "What clients may do (rw)."),
+        FLAG_UPDATE(&creation.change),
+        FLAG_JSON(&creation.change.is_json),
+        {0},
+    };
+    const struct usage usage = {
+        "topic create",
+        "TOPIC",
+        1,
+        1,
+        "Creates a topic on each master. It is no error if it is there already as the flags say.",
+        "gantry topic create Orders --queues 16",
+        flags};
+    creation.change.name = options_parse(&usage, argc, argv).items[0];
+    if (write_queues > queues)
+        options_misuse(&usage, "--write-queues needs --queues, with at least as many");
+    int64_t permission_bits = permission ? permission_of(&usage, permission) : 0;
+
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error err;
+    if (!request_check_topic(creation.change.name, &err) || !fleet_find(&target, &fleet, &err) ||
+        !fleet_check_one_cluster(&fleet, &err))
+        return command_failure(&err);
+    struct json_writer w = json_writer_over(&creation.wanted, JSON_COMPACT);
+    json_begin_object(&w);
+    if (queues > 0) {
+        json_field_i64(&w, "readQueueNums", queues);
+        json_field_i64(&w, "writeQueueNums", write_queues > 0 ? write_queues : queues);
+    }
+    if (permission)
+        json_field_i64(&w, "perm", permission_bits);
+    json_end_object(&w);
+    fleet_visit(&fleet, NEED_MASTER, create_on, &creation);
+    buffer_free(&creation.wanted);
+    return change_finish(&creation.change, &fleet);
+}
+
+static bool delete_on(struct peer *peer, void *context, struct error *err)
+{
+    struct change *change = context;
+    if (!request_simply(&peer->client, REQUEST_DELETE_TOPIC_IN_BROKER, "topic", change->name, err))
+        return false;
+    change_record(change, peer, "deleted");
+    return true;
+}
+
+int command_topic_delete(int argc, char **argv)
+{
+    struct target target = {0};
+    struct change change = {.noun = "topic"};
+    bool is_sure = false;
+    const struct flag flags[] = {
+        TARGET_FLAGS(&target), FLAG_YES(&is_sure), FLAG_JSON(&change.is_json), {0}};
+    const struct usage usage = {
+        "topic delete",
+        "TOPIC",
+        1,
+        1,
+        "Deletes a topic and its messages from each master that has it. Only with -n does its\n"
+        "route leave RocketMQ's name servers too.",
+        "gantry topic delete Orders",
+        flags};
+    change.name = options_parse(&usage, argc, argv).items[0];
+
+    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_FREE char *question = text_format("Delete %s and all its messages?", change.name);
+    struct error err;
+    if (!fleet_find_topic(&target, change.name, false, &fleet, &err) ||
+        !fleet_check_one_cluster(&fleet, &err) || !(is_sure || command_confirm(question, &err)))
+        return command_failure(&err);
+    fleet_visit(&fleet, NEED_MASTER, delete_on, &change);
+    fleet_forget_route(&fleet, change.name);
+    return change_finish(&change, &fleet);
+}

@@ -1,0 +1,186 @@
+/* show: `gantry topic list` and `gantry topic describe`. */
+#include "cli/client/fleet.h"
+#include "cli/client/requests.h"
+#include "cli/client/table.h"
+#include "cli/commands.h"
+#include "cli/topic/permission.h"
+#include "common/config/built_in_topics.h"
+
+static const struct column setting_columns[] = {
+    {"TOPIC", "topic", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {"READ QUEUES", "readQueues", CELL_NUMBER},
+    {"WRITE QUEUES", "writeQueues", CELL_NUMBER},
+    {"PERMISSION", "permission", CELL_TEXT},
+    {0},
+};
+
+static const struct column queue_columns[] = {
+    {"BROKER", "broker", CELL_TEXT},
+    {"QUEUE", "queueId", CELL_NUMBER},
+    {"MIN OFFSET", "minOffset", CELL_NUMBER},
+    {"MAX OFFSET", "maxOffset", CELL_NUMBER},
+    {"MESSAGES", "messages", CELL_NUMBER},
+    {"LAST STORED", "lastTimestamp", CELL_TIME},
+    {0},
+};
+
+static const struct column group_columns[] = {
+    {"GROUP", "group", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {0},
+};
+
+static void add_settings(struct table *table, const struct peer *peer, struct slice config)
+{
+    table_add_field(table, config, "topicName");
+    table_add_text(table, peer->name);
+    table_add_field(table, config, "readQueueNums");
+    table_add_field(table, config, "writeQueueNums");
+    table_add_text(table, permission_name(json_find_i64(config, "perm", 0)));
+}
+
+/* Dead letters are not among these: someone has to see them. */
+static bool is_internal(struct slice name, struct slice config)
+{
+    static const char *const parts[] = {"%RETRY%",       "RMQ_SYS_",           "rmq_sys_",
+                                        SCHEDULE_TOPIC,  ABANDONED_TOPIC,      "SELF_TEST_TOPIC",
+                                        "BenchmarkTest", "OFFSET_MOVED_EVENT", "_REPLY_TOPIC"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        struct slice part = slice_of_text(parts[i]);
+        bool is_suffix = parts[i][0] == '_' && name.size >= part.size;
+        if (slice_starts_with(slice_from(name, is_suffix ? name.size - part.size : 0), part))
+            return true;
+    }
+    /* The templates, among them the topics that are named after the cluster and the broker. */
+    return json_find_i64(config, "perm", 0) & PERMISSION_INHERIT;
+}
+
+struct listing {
+    bool shows_all;
+    struct table table;
+};
+
+static bool list_on(struct peer *peer, void *context, struct error *err)
+{
+    struct listing *listing = context;
+    if (!request_simply(&peer->client, REQUEST_GET_ALL_TOPIC_CONFIG, NULL, NULL, err))
+        return false;
+    struct json_reader r = json_find(peer->client.frame.body, "topicConfigTable");
+    json_enter_object(&r);
+    for (struct json_string name; json_next_field(&r, &name);) {
+        struct slice config = json_skip(&r);
+        if (listing->shows_all || !is_internal(name.raw, config))
+            add_settings(&listing->table, peer, config);
+    }
+    return true;
+}
+
+int command_topic_list(int argc, char **argv)
+{
+    struct target target = {0};
+    struct listing listing = {.table = {.columns = setting_columns, .key = "topics"}};
+    bool is_json = false;
+    const struct flag flags[] = {
+        TARGET_FLAGS(&target),
+        FLAG_SWITCH('a', "all", &listing.shows_all, "Also the built-in and retry topics."),
+        FLAG_JSON(&is_json),
+        {0},
+    };
+    const struct usage usage = {"topic list",        "",   0, 0, "Lists the topics of each broker.",
+                                "gantry topic list", flags};
+    options_parse(&usage, argc, argv);
+
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error err;
+    if (!fleet_find(&target, &fleet, &err))
+        return command_failure(&err);
+    if (fleet_visit(&fleet, NEED_ANY, list_on, &listing))
+        table_show(&listing.table, is_json);
+    table_free(&listing.table);
+    return fleet_exit_status(&fleet);
+}
+
+enum {
+    SETTINGS,
+    QUEUES,
+    GROUPS,
+    TABLE_COUNT
+};
+
+struct description {
+    const char *topic;
+    struct table tables[TABLE_COUNT];
+};
+
+static bool add_queues(struct table *table, struct peer *peer, const char *topic, struct error *err)
+{
+    if (!request_simply(&peer->client, REQUEST_GET_TOPIC_STATS_INFO, "topic", topic, err))
+        return false;
+    for (struct queue_walk walk = queue_walk_over(peer->client.frame.body);
+         queue_walk_next(&walk);) {
+        table_add_text(table, peer->name);
+        table_add_field(table, walk.queue, "queueId");
+        table_add_field(table, walk.value, "minOffset");
+        table_add_field(table, walk.value, "maxOffset");
+        table_add_number(table, offset_distance(walk.value, "minOffset", "maxOffset"));
+        table_add_field(table, walk.value, "lastUpdateTimestamp");
+    }
+    return true;
+}
+
+static bool add_groups(struct table *table, struct peer *peer, const char *topic, struct error *err)
+{
+    if (!request_simply(&peer->client, REQUEST_QUERY_TOPIC_CONSUME_BY_WHO, "topic", topic, err))
+        return false;
+    struct json_reader r = json_find(peer->client.frame.body, "groupList");
+    json_enter_array(&r);
+    while (json_next_item(&r)) {
+        AUTO_FREE char *group = json_string_copy(json_read_string(&r));
+        table_add_text(table, group);
+        table_add_text(table, peer->name);
+    }
+    return true;
+}
+
+static bool describe_on(struct peer *peer, void *context, struct error *err)
+{
+    struct description *d = context;
+    struct slice config;
+    if (!request_topic_config(&peer->client, d->topic, &config, err))
+        return false;
+    if (config.size == 0)
+        return error_set(err, ERROR_INVALID, "it does not have %s, though its route says so",
+                         d->topic);
+    add_settings(&d->tables[SETTINGS], peer, config);
+    return add_queues(&d->tables[QUEUES], peer, d->topic, err) &&
+           add_groups(&d->tables[GROUPS], peer, d->topic, err);
+}
+
+int command_topic_describe(int argc, char **argv)
+{
+    struct target target = {0};
+    bool is_json = false;
+    const struct flag flags[] = {TARGET_FLAGS(&target), FLAG_JSON(&is_json), {0}};
+    const struct usage usage = {"topic describe",
+                                "TOPIC",
+                                1,
+                                1,
+                                "Shows a topic's settings, its queues and the groups that read it.",
+                                "gantry topic describe Orders",
+                                flags};
+    struct description d = {options_parse(&usage, argc, argv).items[0],
+                            {{.columns = setting_columns, .key = "settings"},
+                             {.columns = queue_columns, .key = "queues"},
+                             {.columns = group_columns, .key = "groups"}}};
+
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error err;
+    if (!fleet_find_topic(&target, d.topic, false, &fleet, &err))
+        return command_failure(&err);
+    if (fleet_visit(&fleet, NEED_ANY, describe_on, &d))
+        tables_show(d.tables, TABLE_COUNT, is_json);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        table_free(&d.tables[i]);
+    return fleet_exit_status(&fleet);
+}

@@ -1,0 +1,132 @@
+/* The client commands on several brokers. The name server is a stand-in that lists what the test
+ * says, dead brokers included, as a real one does until it notices. */
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "common/file/fd.h"
+#include "common/net/listen.h"
+#include "tests/system/commands.h"
+
+struct site {
+    struct rig *a;
+    struct rig *b;
+    uint32_t port;
+};
+
+/* Every topic has two queues on each. Each request leaves a file named after its code. */
+static void answer(struct client *line, const char *a, const char *b, const char *folder)
+{
+    const char *queues = "\"perm\":6,\"readQueueNums\":2,\"writeQueueNums\":2";
+    scratch_write(scratch_path("%s/asked-%d", folder, line->frame.head.code),
+                  frame_text(&line->frame, "topic"));
+    struct frame_writer w =
+        frame_begin(&line->out, &(struct frame_head){.opaque = line->frame.head.opaque,
+                                                     .flag = FRAME_FLAG_RESPONSE});
+    buffer_printf(frame_begin_body(&w),
+                  "{\"brokerAddrTable\":{\"b\":%s,\"a\":%s},\"brokerDatas\":[%s,%s],\"queueDatas\":"
+                  "[{\"brokerName\":\"a\",%s},{\"brokerName\":\"b\",%s}]}",
+                  b, a, b, a, queues, queues);
+    frame_end(&w);
+}
+
+static _Noreturn void serve(int listener, const char *a, const char *b, const char *folder)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (struct error err;;) {
+        AUTO_CLIENT struct client line = CLIENT_NONE;
+        wait_readable(listener, -1, PATIENCE_MS);
+        line.fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+        while (line.fd >= 0 && client_flush(&line, &err) && client_receive(&line, &err))
+            answer(&line, a, b, folder);
+    }
+}
+
+static const char *broker_data(const char *name, const char *cluster, const struct rig *master,
+                               const struct rig *slave)
+{
+    return scratch_path(
+        "{\"brokerName\":\"%s\",\"cluster\":\"%s\",\"brokerAddrs\":{%s0:\"127.0.0.1:%u\"}}", name,
+        cluster, slave ? scratch_path("1:\"127.0.0.1:%u\",", slave->launch.broker.port) : "",
+        master->launch.broker.port);
+}
+
+static struct site site_started(const char *cluster_of_b, const struct rig *slave_of_a)
+{
+    struct site site = {.a = rig_started(EAGER_KEEPER), .b = rig_started(EAGER_KEEPER)};
+    AUTO_CLOSE int listener = -1;
+    struct host host;
+    MUST(listen_on("127.0.0.1", 0, &listener, err) && listen_address(listener, &host, err));
+    site.port = host.port;
+    pid_t pid = fork();
+    cr_assert_geq(pid, 0);
+    if (pid == 0)
+        serve(listener, broker_data("a", "east", site.a, slave_of_a),
+              broker_data("b", cluster_of_b, site.b, NULL), site.a->folder);
+    return site;
+}
+
+#define GANTRY(site, text)                                                                         \
+    rig_shell((site).a, "export NAMESRV_ADDR=127.0.0.1:%u; gantry %s", (site).port, text)
+
+Test(fleet, commands_reach_every_master_and_say_which_one_is_down)
+{
+    struct site site = site_started("east", NULL);
+    ASSERT_EXIT(GANTRY(site, "topic create T -q 2"), 0, "a       created\nT     b       created\n");
+    ASSERT_EXIT(GANTRY(site, "send T 1 2 3 4 5 --spread -k k"), 0, "sent to T on b queue 1");
+    ASSERT_EXIT(GANTRY(site, "consume T -g g"), 0, "1\n5\n2\n3\n4\n");
+    AWAIT(strcmp(GANTRY(site, "find T k --json | wc -l").output, "5\n") == 0);
+    ASSERT_EXIT(GANTRY(site, "group reset g T --to earliest"), 0, "stored");
+    ASSERT_EXIT(GANTRY(site, "group lag --json"), 0, "\"topic\":\"T\",\"lag\":5}]");
+    ASSERT_EXIT(GANTRY(site, "status -n $NAMESRV_ADDR --json | grep -c '\"processes\"'"), 0, "2\n");
+    ASSERT_EXIT(GANTRY(site, "restart flushd -n $NAMESRV_ADDR"), 1, "Name one with -b");
+
+    rig_stop(site.a);
+    ASSERT_EXIT(GANTRY(site, "send T 6"), 3, "sent to T on b queue 0 offset 1");
+    ASSERT_EXIT(GANTRY(site, "consume T"), 3, "Connection refused\n3\n6\n4\n");
+    ASSERT_EXIT(GANTRY(site, "group lag g"), 3, "Total lag: 3\n");
+    ASSERT_EXIT(GANTRY(site, "status -n $NAMESRV_ADDR"), 1, "gantry: a: cannot connect");
+    ASSERT_EXIT(GANTRY(site, "topic delete T"), 3, "b       deleted");
+    const char *forgotten =
+        scratch_path("%s/asked-%d", site.a->folder, REQUEST_DELETE_TOPIC_IN_NAMESRV);
+    cr_assert_not(scratch_exists(forgotten), "the route went while a broker had the topic");
+
+    rig_start(site.a);
+    ASSERT_EXIT(GANTRY(site, "topic delete T"), 0, "a       deleted");
+    cr_assert(slice_is(scratch_read(forgotten), "T"));
+    rig_stop(site.a);
+    rig_stop(site.b);
+    ASSERT_EXIT(GANTRY(site, "topic list"), 1, "gantry: b: cannot connect");
+    ASSERT_EXIT(GANTRY(site, "send T 7"), 1, "no broker can take messages for T");
+}
+
+Test(fleet, a_slave_is_read_but_not_changed_when_its_master_is_gone)
+{
+    struct rig *slave = rig_started("");
+    struct site site = site_started("east", slave);
+    ASSERT_EXIT(GANTRY(site, "topic create T -q 2"), 0, "created");
+    send_text(&site.a->client, "T", 0, "first");
+    rig_do(slave, "gantry send -c broker.conf T first second");
+
+    /* The master goes once the consumer has read from it. */
+    struct outcome followed = GANTRY(
+        site,
+        scratch_path("consume T -f --count 2 >out 2>errors & until grep -qs . out errors; do "
+                     "sleep 0.01; done; kill %d; wait $!; status=$?; cat errors out; exit $status",
+                     site.a->launch.pid));
+    ASSERT_EXIT(followed, 3, "which may be behind\nfirst\nsecond\n");
+    AWAIT(launch_reap(&site.a->launch, false));
+    ASSERT_EXIT(GANTRY(site, "topic describe T"), 3, "reading from its slave");
+    ASSERT_EXIT(GANTRY(site, "send T third"), 3, "sent to T on b");
+    ASSERT_EXIT(GANTRY(site, "topic delete T"), 3, "gantry: a: cannot connect");
+    cr_assert_str_eq(bodies_of(&slave->client, "T", 0), "first second ");
+}
+
+Test(fleet, a_change_stays_in_one_cluster)
+{
+    struct site site = site_started("west", NULL);
+    ASSERT_EXIT(GANTRY(site, "topic create T"), 1, "Choose one with --cluster");
+    ASSERT_EXIT(GANTRY(site, "topic create T --cluster north"), 1,
+                "no broker of the cluster north");
+    ASSERT_EXIT(GANTRY(site, "topic create T --cluster west"), 0, "created");
+    ASSERT_EXIT(GANTRY(site, "topic list --json"), 0, "[{\"topic\":\"T\",\"broker\":\"b\",");
+}
