@@ -1,5 +1,5 @@
 /* The benchmarks: their counts agree with the broker's. Nothing here is timed. */
-#include "tests/harness/wire.h"
+#include "tests/system/security/keys.h"
 
 static struct slice bench(struct rig *rig, const char *arguments)
 {
@@ -42,6 +42,30 @@ Test(bench, frames_larger_than_a_socket_takes_arrive_whole)
     struct rig *rig = rig_started("");
     struct slice json = bench(rig, "end-to-end --size 3000000 --connections 1 --count 12");
     cr_assert_eq(messages_in(json), 12);
+}
+
+Test(bench, works_over_tls_with_an_account)
+{
+    struct rig *rig = rig_new("");
+    put_file(rig, "plain_acl.yml", "accounts:\n" ACCOUNT("the-admin") "    admin: true\n");
+    make_certificate(rig, "ca", NULL);
+    make_certificate(rig, "broker", "ca");
+    rig_configure(rig, scratch_path("aclEnable=true\ntls.server.mode=enforcing\n"
+                                    "tls.server.certPath=%s/broker.pem\n"
+                                    "tls.server.keyPath=%s/broker.key",
+                                    rig->folder, rig->folder));
+    MUST(launch_start(&rig->launch, NULL, err) &&
+         launch_wait_ready(&rig->launch, PATIENCE_MS, err));
+    const char *const loads[] = {"end-to-end --size 3000000 --connections 1", "end-to-end",
+                                 "pull --batch 1"};
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        const char *json =
+            rig_do(rig,
+                   "GANTRY_ACCESS_KEY=the-admin GANTRY_SECRET_KEY=" SECRET
+                   " gantry bench %s -b 127.0.0.1:%u --tls-ca ca.pem --count 12 --json",
+                   loads[i], rig->launch.broker.port);
+        cr_assert_eq(messages_in(slice_of_text(json)), 12);
+    }
 }
 
 Test(bench, many_connections_each_get_a_turn)
