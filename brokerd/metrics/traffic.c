@@ -24,8 +24,8 @@ void traffic_sum(struct broker *broker, struct traffic *out)
 {
     *out = (struct traffic){.in = total_of(&broker->stats, SERIES_ALL_PUTS),
                             .out = total_of(&broker->stats, SERIES_ALL_GETS)};
-    for (size_t lane = 0; lane < broker->lanes.count; lane++) {
-        const struct tallies *tallies = &broker->reactors[lane]->tallies;
+    for (int64_t thread = 0; thread < broker->settings->network_threads; thread++) {
+        const struct tallies *tallies = &broker->reactors[thread]->tallies;
         for (size_t i = 0; i < ROUTES_MAX; i++)
             out->requests[i] += tallies->requests[i];
         for (size_t i = 0; i < RESPONSE_CODES_COUNTED; i++)

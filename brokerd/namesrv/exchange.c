@@ -6,6 +6,7 @@
 #include "common/clock/clock.h"
 #include "common/hash/crc32.h"
 #include "common/log/log.h"
+#include "common/thread/poller.h"
 
 enum {
     FAREWELL_TIMEOUT_MS = 1000
@@ -67,8 +68,11 @@ static bool call(struct exchange *exchange, struct frame_writer *request, struct
 {
     struct client *client = &exchange->client;
     frame_end(request);
-    if (!client_flush(client, err) || !await_answer(exchange, err)) {
-        client_close(client);
+    bool is_sent = client_flush(client, err);
+    if (!is_sent || !await_answer(exchange, err)) {
+        /* After a whole request, a stop can still unregister on this connection. */
+        if (!is_sent || !wait_readable(exchange->stop_fd, -1, 0))
+            client_close(client);
         return false;
     }
     return client->frame.head.code == RESPONSE_SUCCESS || client_refused(client, err);

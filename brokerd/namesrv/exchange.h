@@ -1,6 +1,6 @@
 /* exchange: the connection to one name server, and the requests that a broker makes on it.
  *
- * A failure closes the connection, unless it is a refusal. Threads: one. */
+ * A failure closes the connection, unless it is a refusal or the stop. Threads: one. */
 #pragma once
 
 #include "brokerd/broker.h"

@@ -138,3 +138,31 @@ Test(metrics, idle_and_wrong_visitors_keep_nobody_out)
     rig_stop(rig);
     cr_assert_not(strstr(rig_log(rig), "Sanitizer"));
 }
+
+Test(metrics, count_what_was_sent_pulled_and_is_left)
+{
+    struct rig *rig = rig_with_metrics(SYNC_FLUSH);
+    start_serving(rig);
+    make_traffic(rig);
+    const char *page = get(rig, "/metrics");
+    const char *pulls = "consumer_group=\"g\",is_system=\"false\",topic=\"T\"";
+    int64_t bytes = rig_store_number(rig, "writeOffset");
+    cr_assert_eq(value_of(page, "rocketmq_messages_in_total", "topic=\"T\""), 5);
+    cr_assert_eq(value_of(page, "rocketmq_throughput_in_total", "topic=\"T\""), bytes);
+    cr_assert_eq(value_of(page, "rocketmq_messages_out_total", pulls), 3);
+    cr_assert_eq(value_of(page, "rocketmq_consumer_lag_messages", pulls), 4);
+    cr_assert_geq(value_of(page, "rocketmq_consumer_lag_latency", pulls), 0);
+    cr_assert_eq(value_of(page, "rocketmq_consumer_connections", "version=\"v4_9_8\""), 1);
+    cr_assert_eq(value_of(page, "rocketmq_storage_flush_behind_bytes", ""), 0);
+    cr_assert_eq(value_of(page, "rocketmq_message_size_bucket", "+Inf"), 5);
+    cr_assert_eq(value_of(page, "gantry_send_duration_seconds_count", ""), 5);
+    cr_assert_geq(value_of(page, "gantry_flush_duration_seconds_count", ""), 5);
+    cr_assert_eq(value_of(page, "gantry_requests_total", "\"HEART_BEAT\""), 1);
+
+    struct slice traffic = json_find_raw(rig_status(rig), "traffic");
+    cr_assert_eq(json_find_i64(traffic, "messagesIn", 0), 5);
+    cr_assert_eq(json_find_i64(traffic, "bytesIn", 0), bytes);
+    cr_assert_eq(json_find_i64(traffic, "messagesOut", 0), 3);
+    cr_assert_eq(json_find_i64(traffic, "consumerLag", 0), 4);
+    cr_assert_eq(json_find_i64(json_find_raw(traffic, "sendTime"), "count", 0), 5);
+}

@@ -44,3 +44,26 @@ Test(monitor, logs_sends_that_wait_and_nothing_before)
     ASSERT_CODE(receive(&rig->client), RESPONSE_SUCCESS);
     AWAIT(strstr(rig_log(rig), "has caught up"));
 }
+
+static int32_t pull_code(struct rig *rig, const char *group, int offset)
+{
+    return ask(&rig->client, REQUEST_PULL_MESSAGE, "",
+               "consumerGroup=%s topic=T queueId=0 queueOffset=%d maxMsgNums=1 sysFlag=4 "
+               "subscription=* subVersion=0",
+               group, offset)
+        ->head.code;
+}
+
+Test(monitor, disables_only_the_group_that_reads_far_behind)
+{
+    struct rig *rig =
+        rig_started("disableConsumeIfConsumerReadSlowly=true\nconsumerFallbehindThreshold=2000");
+    send_numbered(&rig->client, "T", 0, 0, 40);
+    cr_assert_eq(pull_code(rig, "prompt", 39), RESPONSE_SUCCESS);
+    cr_assert_eq(pull_code(rig, "TOOLS_CONSUMER", 0), RESPONSE_SUCCESS);
+    cr_assert_eq(pull_code(rig, "slow", 0), RESPONSE_SUCCESS);
+    AWAIT(strstr(rig_log(rig), "disabled the group slow"));
+    cr_assert_eq(pull_code(rig, "slow", 1), RESPONSE_NO_PERMISSION);
+    cr_assert_eq(pull_code(rig, "prompt", 39), RESPONSE_SUCCESS);
+    cr_assert_eq(pull_code(rig, "TOOLS_CONSUMER", 1), RESPONSE_SUCCESS);
+}

@@ -26,6 +26,14 @@ static struct mock mock_at(const struct rig *rig, const char *ip)
     return mock;
 }
 
+static void mock_close(struct mock *mock)
+{
+    close_fd(&mock->listener);
+    client_close(&mock->peer);
+}
+
+#define AUTO_MOCK __attribute__((cleanup(mock_close)))
+
 static void mock_listen(struct mock *mock)
 {
     MUST(listen_on(mock->address.host, mock->address.port, &mock->listener, err));
@@ -107,7 +115,7 @@ static void await_state(struct rig *rig, const char *address, const char *state)
 Test(name_servers, get_the_table_then_changes_alone_then_a_farewell)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.1");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.1");
     mock.text = scratch_path("localhost:%u", mock.address.port);
     start_with(rig, &mock, "brokerIP2=127.0.0.9\nhaListenPort=7\nregisterNameServerPeriod=0");
     struct registered first = take_registration(&mock);
@@ -123,6 +131,8 @@ Test(name_servers, get_the_table_then_changes_alone_then_a_farewell)
     cr_assert(lists(renewal, "New") && lists(renewal, "TBW102"));
     cr_assert_eq(renewal.counter, change.counter, "a new version would undo wipeWritePerm");
 
+    send_text(&rig->client, "Unanswered", 0, "x");
+    expect(&mock, REQUEST_REGISTER_BROKER);
     rig_stop(rig);
     expect(&mock, REQUEST_UNREGISTER_BROKER);
 }
@@ -130,8 +140,8 @@ Test(name_servers, get_the_table_then_changes_alone_then_a_farewell)
 Test(name_servers, one_that_is_down_or_restarts_delays_no_other_and_gets_the_whole_table)
 {
     struct rig *rig = rig_new("");
-    struct mock down = mock_at(rig, "127.0.0.2");
-    struct mock up = mock_at(rig, "127.0.0.3");
+    AUTO_MOCK struct mock down = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock up = mock_at(rig, "127.0.0.3");
     start_with(rig, &up, scratch_path("namesrvAddr=%s;%s", down.text, up.text));
     take_registration(&up);
     send_text(&rig->client, "New", 0, "x");
@@ -155,7 +165,7 @@ Test(name_servers, one_that_is_down_or_restarts_delays_no_other_and_gets_the_who
 Test(name_servers, a_slow_one_is_shown_as_failing_and_keeps_its_connection)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "registerBrokerTimeoutMills=2000");
     expect(&mock, REQUEST_REGISTER_BROKER);
     send_text(&rig->client, "New", 0, "x");
@@ -168,7 +178,7 @@ Test(name_servers, a_slow_one_is_shown_as_failing_and_keeps_its_connection)
 Test(name_servers, a_silent_one_is_connected_to_anew_and_a_refusal_is_shown)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "registerBrokerTimeoutMills=400");
     expect(&mock, REQUEST_REGISTER_BROKER);
     await_closed(&mock.peer);
@@ -188,7 +198,7 @@ Test(name_servers, a_large_table_goes_in_parts_that_each_have_a_version)
     buffer_add_text(&file, "}}");
     rig_do(rig, "mkdir -p store/config");
     scratch_write(scratch_path("%s/config/topics.json", rig->store), buffer_slice(&file));
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "registerNameServerPeriod=0");
 
     int64_t last_counter = -1;
@@ -211,7 +221,7 @@ Test(name_servers, a_large_table_goes_in_parts_that_each_have_a_version)
 Test(name_servers, a_compressed_registration_has_rocketmqs_layout)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "compressedRegister=true");
     take_registration(&mock);
     send_text(&rig->client, "New", 0, "x");
@@ -234,7 +244,7 @@ Test(name_servers, order_topic_config_sets_and_clears_the_order_flag)
     struct rig *rig = rig_started("");
     send_text(&rig->client, "T", 0, "x");
     rig_stop(rig);
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "");
     for (int is_ordered = 1; is_ordered >= 0; is_ordered--) {
         expect(&mock, REQUEST_REGISTER_BROKER);
@@ -266,9 +276,9 @@ static void serve_http(struct mock *mock, const char *status, const char *body)
 Test(name_servers, the_address_servers_list_is_followed_and_a_bad_one_is_not)
 {
     struct rig *rig = rig_new("");
-    struct mock http = mock_at(rig, "127.0.0.2");
-    struct mock old = mock_at(rig, "127.0.0.3");
-    struct mock new = mock_at(rig, "127.0.0.4");
+    AUTO_MOCK struct mock http = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock old = mock_at(rig, "127.0.0.3");
+    AUTO_MOCK struct mock new = mock_at(rig, "127.0.0.4");
     mock_listen(&old);
     mock_listen(&new);
     rig_configure(rig,
@@ -294,6 +304,7 @@ Test(name_servers, the_address_servers_list_is_followed_and_a_bad_one_is_not)
     answer(&old, RESPONSE_SUCCESS, "", "");
     mock_accept(&new);
     cr_assert(lists(take_registration(&new), "TBW102"));
+    client_close(&new.peer);
     rig_stop(rig);
 }
 
@@ -305,7 +316,7 @@ static const char *filter_servers_in(struct registered got)
 Test(name_servers, learn_of_a_filter_server_for_as_long_as_it_is_connected)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "");
     take_registration(&mock);
     ASSERT_CODE(ask(&rig->client, REQUEST_REGISTER_FILTER_SERVER, "", "filterServerAddr=nonsense"),
@@ -333,7 +344,7 @@ Test(name_servers, the_embedded_one_has_filter_servers_in_its_routes)
 Test(name_servers, a_slave_asks_again_until_it_is_told_its_master)
 {
     struct rig *rig = rig_new("");
-    struct mock mock = mock_at(rig, "127.0.0.2");
+    AUTO_MOCK struct mock mock = mock_at(rig, "127.0.0.2");
     start_with(rig, &mock, "brokerRole=SLAVE\nbrokerId=2\nregisterNameServerPeriod=60000");
     mock.peer.timeout_ms = 30000;
     for (int i = 0; i < 2; i++) {
