@@ -9,7 +9,7 @@
 #include "common/log/log.h"
 #include "common/record/detour.h"
 
-bool claim_refuse(const struct request *request, const char *format, ...)
+void claim_send_refusal(const struct request *request, const char *format, ...)
 {
     static struct log_limit limit;
     char reason[768];
@@ -21,7 +21,7 @@ bool claim_refuse(const struct request *request, const char *format, ...)
     if (!request->caller.is_one_way && log_limit_allows(&limit))
         log_warn("refused request %d from %s: ACL: %s", request->frame->head.code,
                  HOST_TEXT(&request->caller.connection->peer), reason);
-    return request_refuse(request, RESPONSE_SYSTEM_ERROR, "ACL: %s", reason);
+    respond_error(request->caller, RESPONSE_SYSTEM_ERROR, "ACL: %s", reason);
 }
 
 static bool lacks(struct claim claim, enum rights wanted, const char *kind, struct slice name)

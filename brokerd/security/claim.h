@@ -28,5 +28,6 @@ claim_fn claim_names_in_body;
 claim_fn claim_read_at_offset, claim_publish_at_offset;
 claim_fn claim_read_by_id, claim_publish_by_id;
 
-/* Answers with RocketMQ's code for a refusal, and logs it. Returns false. */
-bool claim_refuse(const struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Answers with RocketMQ's code for a refusal, and logs it. The macro is false. */
+void claim_send_refusal(const struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+#define claim_refuse(...) (claim_send_refusal(__VA_ARGS__), error_result())

@@ -201,8 +201,8 @@ Test(access, a_request_that_names_a_record_needs_the_right_to_its_real_topic)
         int32_t codes[4];
         const char *good_topic, *bad_topic, *properties;
     } rows[] = {
-        {{33, 36}, "prices", "audit", ""},
-        {{33, 36}, "prices", "audit", "REAL_TOPIC=orders;REAL_QID=0"},
+        {{33, 36, 309}, "prices", "audit", ""},
+        {{33, 36, 309}, "prices", "audit", "REAL_TOPIC=orders;REAL_QID=0"},
         {{33}, "prices", "audit", "DELAY=18;REAL_TOPIC=orders"},
         {{37, 323}, "audit", "prices", "TRAN_MSG=true;PGROUP=payers;REAL_TOPIC=orders"},
     };

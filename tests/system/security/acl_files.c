@@ -48,6 +48,7 @@ Test(acl_files, changes_reach_open_connections_and_bad_ones_keep_the_old_account
     put_file(rig, "acl/team/more.yaml", "accounts:\n" SENDER("the-second"));
     AWAIT(may_send(second, "orders"));
     cr_assert_not(may_send(first, "orders"));
+    rig_stop(rig);
     cr_assert_null(strstr(rig_log(rig), SECRET));
 }
 
