@@ -1,5 +1,6 @@
 #include "storaged/keep/publish.h"
 
+#include "common/service/crash_point.h"
 #include "common/thread/thread.h"
 #include "storaged/detour/transaction_files.h"
 
@@ -26,8 +27,10 @@ bool publish_resume_point(struct store *store, uint64_t offset, struct index_pos
                                                    .queue_file_size = store->queues.file_size,
                                                    .index = index};
     add_queues(&point, &store->queues);
-    if (!delays_save(&store->delays, offset, err) || !transactions_save(store, offset, err) ||
-        !resume_point_fingerprint(&store->log, offset, &point.fingerprint, err) ||
+    if (!delays_save(&store->delays, offset, err) || !transactions_save(store, offset, err))
+        return false;
+    CRASH_POINT("storaged.detoured");
+    if (!resume_point_fingerprint(&store->log, offset, &point.fingerprint, err) ||
         !resume_point_write(store->own_folder, &point, err))
         return false;
     resume_point_free(&store->resume);

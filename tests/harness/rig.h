@@ -17,6 +17,7 @@
 #define SYNC_FLUSH "flushDiskType=SYNC_FLUSH\n"
 #define EAGER_KEEPER                                                                               \
     "flushIntervalCommitLog=5\nflushIntervalConsumeQueue=10\nflushConsumerOffsetInterval=20\n"
+#define EVERY_HOUR "0;1;2;3;4;5;6;7;8;9;10;11;12;13;14;15;16;17;18;19;20;21;22;23"
 /* Nothing is synced or filed unless a file rolls or the test asks. */
 #define IDLE_KEEPER                                                                                \
     "flushIntervalCommitLog=3600000\nflushIntervalConsumeQueue="                                   \

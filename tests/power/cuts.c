@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "tests/harness/detours.h"
 #include "tests/harness/traffic.h"
 #include "tests/power/disk.h"
 
@@ -268,4 +269,88 @@ Test(failures, of_writes_stop_sends_until_the_disk_works_again)
 {
     start_with_traffic();
     fail_until_refused(&site.disk.writes_until_failure);
+}
+
+static void start_after_cut(void)
+{
+    while (random_below(&site.random, 4) == 0)
+        cut_during_recovery();
+    rig_start(site.rig);
+    cr_assert(!strstr(rig_log(site.rig), "lacks entries"), "a power cut left a queue with holes");
+}
+
+Test(cuts, deliver_no_delayed_or_committed_message_twice_and_lose_none)
+{
+    for (uint64_t seed = 0; site.cuts - site.cuts_in_recovery < rounds_or(16); seed++) {
+        struct detours detours;
+        site_open(seed % 2, seed, DETOUR_SETTINGS);
+        detours_open(&detours, site.rig, &site.ledger, &site.random);
+        for (int i = 0; i < 8; i++) {
+            start_after_cut();
+            detours_check(&detours, POWER_FAILED);
+            cr_assert_str_empty(site.ledger.violation, "store %" PRIu64 ": %s", seed,
+                                site.ledger.violation);
+            site.disk.changes_until_cut = 1 + (int64_t)random_below(&site.random, 400);
+            AWAIT((detours_step(&detours), site.disk.is_off));
+            cut_power();
+        }
+        detours_free(&detours);
+        site_close();
+    }
+}
+
+/* The queue holds the numbered messages from its start to `end`, and perhaps one more. */
+static int check_suffix(int end)
+{
+    struct client *client = &site.rig->client;
+    int64_t max = max_offset(client, "T", 0);
+    cr_assert(max == end || max == end + 1, "the queue ends at %" PRId64 ", not %d", max, end);
+    for (int64_t offset = 0; offset < max; offset = number_in(&client->frame, "nextBeginOffset")) {
+        const struct frame *answer = pull(client, (struct wanted){.topic = "T", .offset = offset});
+        if (answer->head.code == RESPONSE_PULL_OFFSET_MOVED)
+            continue;
+        ASSERT_CODE(answer, RESPONSE_SUCCESS);
+        const struct records *records = records_in(answer);
+        for (size_t i = 0; i < records->count; i++)
+            cr_assert_eq(slice_to_i64_or(slice_trim(records->all[i].body), -1),
+                         offset + (int64_t)i);
+    }
+    return (int)max;
+}
+
+Test(cuts, during_retention_leave_the_newest_messages_in_place)
+{
+    site_open(true, 1,
+              "fileReservedTime=0\ndiskMaxUsedSpaceRatio=0\ndeleteWhen=" EVERY_HOUR
+              "\ncleanResourceInterval=5\ndeleteCommitLogFilesInterval=0\nsyncFlushTimeout=300\n");
+    int acknowledged = 0;
+    for (int64_t i = 0; i < rounds_or(10) / 2 + 5; i++) {
+        start_after_cut();
+        acknowledged = check_suffix(acknowledged);
+        site.disk.changes_until_cut = 50 + (int64_t)random_below(&site.random, 500);
+        while (!site.disk.is_off &&
+               try_send(&site.rig->client, "T", 0, scratch_path("%-1500d", acknowledged), "")
+                       ->head.code == RESPONSE_SUCCESS)
+            acknowledged++;
+        cut_power();
+    }
+    rig_start(site.rig);
+    AWAIT(rig_store_number(site.rig, "minOffset") > 0);
+    site_close();
+}
+
+Test(cuts, after_a_topic_is_deleted_do_not_bring_it_back)
+{
+    site_open(false, 1, "");
+    for (int i = 0; i < 4; i++) {
+        rig_start(site.rig);
+        cr_assert_eq(max_offset(&site.rig->client, "T", 0), 0);
+        cr_assert_eq(stored_offset(&site.rig->client, "g", "T", 0), -1);
+        send_numbered(&site.rig->client, "T", 0, 0, 30);
+        commit_offset(&site.rig->client, "g", "T", 0, 20);
+        ASSERT_CODE(ask(&site.rig->client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=T"),
+                    RESPONSE_SUCCESS);
+        cut_power();
+    }
+    site_close();
 }

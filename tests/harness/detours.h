@@ -1,0 +1,63 @@
+/* detours: delayed messages, retries and transactions as a second workload, with its own checker.
+ * Like traffic, it never blocks on an answer. The broker needs DETOUR_SETTINGS. */
+#pragma once
+
+#include "tests/harness/ledger.h"
+#include "tests/support/random.h"
+
+#define DETOUR_SETTINGS "messageDelayLevel=0s 1s\ntransactionCheckInterval=3600000\n"
+
+enum detour_kind {
+    DETOUR_DELAYED,
+    DETOUR_RETRY,
+    DETOUR_TRANSACTION
+};
+enum decision {
+    UNDECIDED = 0,
+    COMMIT = 8,
+    ROLLBACK = 12
+};
+
+/* Its number is its index and its body. */
+struct detour {
+    enum detour_kind kind;
+    bool is_promised; /* Acknowledged, and not yet excused by a power cut. */
+    uint64_t log_offset;
+    uint64_t queue_offset;
+    enum decision promised_decision;
+};
+
+struct detour_request {
+    int32_t opaque;
+    size_t number;
+    enum decision decision;
+};
+
+struct detours {
+    struct rig *rig;
+    struct ledger *ledger; /* For its violations, and the flush mode. */
+    struct random *random;
+    struct client client;
+    VECTOR(struct detour) all;
+    VECTOR(struct detour_request) awaited;
+    size_t answers;
+};
+
+void detours_open(struct detours *detours, struct rig *rig, struct ledger *ledger,
+                  struct random *random);
+void detours_free(struct detours *detours);
+/* Sends some more, and takes the answers that come within a millisecond. */
+void detours_step(struct detours *detours);
+void detours_run(struct detours *detours, size_t answers);
+
+/* Drops the connection. Then holds what was delivered to what the log and the answers say, and
+ * commits every transaction that is still open. */
+void detours_check(struct detours *detours, enum disaster disaster);
+
+struct half_id {
+    uint64_t log_offset;
+    uint64_t queue_offset;
+};
+
+struct half_id send_half(struct client *client, const char *topic, const char *body);
+const struct frame *decide(struct client *client, struct half_id half, enum decision decision);
