@@ -38,7 +38,7 @@ static void on_store_ready(void *context, const Pb__StoreReady *ready)
     }
     if (!atomic_exchange(&broker->catalog.is_loaded, true))
         service_notify_ready();
-    for (size_t i = 0; i < broker->lanes.count; i++)
+    for (size_t i = 0; i < broker->reactor_count; i++)
         reactor_note_new_store(broker->reactors[i]);
     registrar_wake(&broker->registrar);
 }
@@ -52,15 +52,23 @@ static void on_catalog(void *context, const Pb__Catalog *changes)
         registrar_note_topics(&broker->registrar, changes);
 }
 
+/* A slave takes no sends, but whatever its master has taken. */
+static bool create_lanes(struct broker *broker, struct error *err)
+{
+    bool is_slave = broker->settings->broker_role == ROLE_SLAVE;
+    broker->reactor_count = (size_t)broker->settings->network_threads;
+    return lane_set_create(&broker->lanes, broker->reactor_count + is_slave,
+                           is_slave ? FRAME_SIZE_MAX : message_records_size_max(broker->settings),
+                           err);
+}
+
 bool broker_start(struct broker *broker, const struct service *service, struct error *err)
 {
     const struct settings *settings = &service->settings;
     *broker = (struct broker){.service = service, .settings = settings};
     resolve_store_host(broker);
     broker->in_memory_bytes = settings_in_memory_bytes(settings);
-    if (!security_start(&broker->security, settings, err) ||
-        !lane_set_create(&broker->lanes, (size_t)settings->network_threads,
-                         message_records_size_max(settings), err))
+    if (!security_start(&broker->security, settings, err) || !create_lanes(broker, err))
         return false;
     catalog_init(&broker->catalog, settings);
     stats_init(&broker->stats, clock_monotonic_ms(), clock_wall_ms());
@@ -76,7 +84,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     helpers_start(&broker->errand_helpers, "errand", ERRAND_HELPERS);
     helpers_start(&broker->status_helpers, "status", STATUS_HELPERS);
     helpers_start(&broker->save_helper, "save", 1);
-    for (size_t i = 0; i < broker->lanes.count; i++)
+    for (size_t i = 0; i < broker->reactor_count; i++)
         if (!reactor_start(broker, &broker->lanes.lanes[i], &broker->reactors[i], err))
             return false;
     registrar_start(&broker->registrar, broker);
@@ -84,6 +92,8 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     monitor_start(&broker->monitor, broker);
     exporter_start(&broker->exporter, broker);
     checker_start(&broker->checker, broker);
+    if (!replication_start(&broker->replication, broker, err))
+        return false;
     return true;
 }
 
@@ -91,7 +101,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
 static void finish_errands(struct broker *broker)
 {
     while (broker->errands > 0) {
-        for (size_t i = 0; i < broker->lanes.count; i++)
+        for (size_t i = 0; i < broker->reactor_count; i++)
             reactor_take_last_mail(broker->reactors[i]);
         wait_readable(-1, -1, 1);
     }
@@ -102,12 +112,14 @@ void broker_stop(struct broker *broker)
     registrar_interrupt(&broker->registrar);
     monitor_interrupt(&broker->monitor);
     consumers_freeze(&broker->consumers);
-    for (size_t i = 0; i < broker->lanes.count; i++)
+    for (size_t i = 0; i < broker->reactor_count; i++)
         reactor_begin_stop(broker->reactors[i]);
-    for (size_t i = 0; i < broker->lanes.count; i++)
+    for (size_t i = 0; i < broker->reactor_count; i++)
         reactor_join(broker->reactors[i]);
 
+    replication_interrupt(&broker->replication);
     store_link_stop(&broker->store);
+    replication_stop(&broker->replication);
     monitor_stop(&broker->monitor);
     exporter_stop(&broker->exporter);
     checker_stop(&broker->checker);
@@ -117,7 +129,7 @@ void broker_stop(struct broker *broker)
     helpers_stop(&broker->errand_helpers);
     helpers_stop(&broker->status_helpers);
     helpers_stop(&broker->save_helper);
-    for (size_t i = 0; i < broker->lanes.count; i++)
+    for (size_t i = 0; i < broker->reactor_count; i++)
         reactor_free(broker->reactors[i]);
     registrar_stop(&broker->registrar);
     consumers_free(&broker->consumers);

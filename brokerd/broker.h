@@ -10,6 +10,7 @@
 #include "brokerd/namesrv/filter_servers.h"
 #include "brokerd/namesrv/registrar.h"
 #include "brokerd/net/helpers.h"
+#include "brokerd/replication/replication.h"
 #include "brokerd/security/security.h"
 #include "brokerd/stats/stats.h"
 #include "brokerd/store/log_files.h"
@@ -37,6 +38,7 @@ struct broker {
     struct stats stats;
     struct security security;
     struct registrar registrar;
+    struct replication replication;
     struct filter_servers filter_servers;
     struct monitor monitor;
     struct exporter exporter;
@@ -46,10 +48,11 @@ struct broker {
     struct helpers status_helpers; /* Their own, so that they answer during an outage. */
     struct helpers save_helper; /* Saves subscriptions. It is one thread, so they stay in order. */
 
-    struct reactor *reactors[LANES_MAX]; /* One for each lane. */
+    struct reactor *reactors[LANES_MAX]; /* One for each lane, but a slave's last. */
+    size_t reactor_count;
     _Atomic int64_t connection_count;
     atomic_bool are_routes_read_only; /* In the embedded name server, after wipeWritePerm. */
-    _Atomic int64_t errands; /* Requests that may wait for another reactor. */
+    _Atomic int64_t errands;          /* Requests that may wait for another reactor. */
 };
 
 /* Starts every thread but the caller's, which is to accept connections. */

@@ -200,6 +200,8 @@ static void gather(struct task *task)
     write_store(health.store, &w);
     write_traffic(broker, health.store, &w);
     write_name_servers(broker, &w);
+    json_key(&w, "replication");
+    replication_write_status(&broker->replication, &w);
     json_end_object(&w);
 }
 

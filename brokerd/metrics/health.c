@@ -25,6 +25,7 @@ struct health health_check(struct broker *broker)
     }
     health.storaged = store_link_peer(&broker->store);
     registrar_describe_troubles(&broker->registrar, &health.problems);
+    replication_describe_problems(&broker->replication, &health.problems);
     exporter_describe_troubles(&broker->exporter, &health.problems);
     security_describe_troubles(&broker->security, &health.problems);
     return health;

@@ -45,7 +45,7 @@ static void add_ring(struct ring_depth *sum, const struct ring *ring)
 struct ring_depths traffic_ring_depths(const struct broker *broker)
 {
     struct ring_depths depths = {0};
-    for (size_t i = 0; i < broker->lanes.count; i++) {
+    for (size_t i = 0; i < broker->reactor_count; i++) {
         const struct lane *lane = &broker->lanes.lanes[i];
         add_ring(&depths.appends, &lane->appends);
         add_ring(&depths.queries, &lane->queries);

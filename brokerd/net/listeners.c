@@ -103,7 +103,8 @@ static void accept_some(struct listeners *listeners, struct broker *broker, enum
             continue;
         }
         broker->connection_count++;
-        struct reactor *reactor = broker->reactors[listeners->next_reactor++ % broker->lanes.count];
+        struct reactor *reactor =
+            broker->reactors[listeners->next_reactor++ % broker->reactor_count];
         reactor_adopt(reactor, fd, port, host_from_sockaddr(&peer));
     }
 }

@@ -36,7 +36,7 @@ struct connection *reactor_find_connection(struct reactor *reactor, uint64_t id)
 void reactor_enforce_memory_limit(struct reactor *reactor)
 {
     const struct broker *broker = reactor->broker;
-    size_t budget = MAX((size_t)broker->settings->connection_memory_limit / broker->lanes.count,
+    size_t budget = MAX((size_t)broker->settings->connection_memory_limit / broker->reactor_count,
                         (size_t)FRAME_SIZE_MAX / 2);
     while (reactor->memory_held / CONNECTIONS_PER_BUDGET > budget) {
         struct connection *worst = NULL;

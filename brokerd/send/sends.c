@@ -49,7 +49,9 @@ bool sends_reserve(struct request *request, size_t size, struct writer *out)
 
 static bool is_eager(const struct reactor *reactor, const struct pending_send *send)
 {
-    return !send->terms.waits && reactor->broker->settings->flush_disk_type == FLUSH_SYNC;
+    const struct settings *settings = reactor->broker->settings;
+    return !send->terms.waits &&
+           (settings->flush_disk_type == FLUSH_SYNC || settings->broker_role == ROLE_SYNC_MASTER);
 }
 
 void sends_commit(struct request *request, const struct writer *entry, uint32_t record_count,
@@ -186,10 +188,37 @@ static void answer(struct reactor *reactor, struct pending_send *send,
     }
 }
 
+/* False while a SYNC_MASTER is to wait for a slave. */
+static bool find_replication(const struct reactor *reactor, const struct pending_send *send,
+                             enum response_code *out)
+{
+    const struct settings *settings = reactor->broker->settings;
+    const struct master *master = &reactor->broker->replication.master;
+    if (settings->broker_role != ROLE_SYNC_MASTER || !send->terms.waits || send->is_answered ||
+        state_of(send) != APPEND_APPENDED)
+        return true;
+    uint64_t end = send->header->stamp.commitlog_offset + send->size;
+    uint64_t replicated = master->replicated;
+    if (replicated >= end)
+        return true;
+    bool is_hopeless = master->slave_count == 0 ||
+                       end - replicated >= (uint64_t)settings->ha_slave_fallbehind_max + send->size;
+    *out = is_hopeless ? RESPONSE_SLAVE_NOT_AVAILABLE : RESPONSE_FLUSH_SLAVE_TIMEOUT;
+    return is_hopeless || (reactor->now_us - send->sent_us) / 1000 >= settings->slave_timeout_ms;
+}
+
+/* The oldest send, if its outcome is final. `head` is the ring's. */
+static struct pending_send *first_finished(const struct reactor *reactor, uint64_t head,
+                                           enum response_code *out_code)
+{
+    struct pending_send *send = reactor->sends.count > 0 ? pending_at(&reactor->sends, 0) : NULL;
+    *out_code = RESPONSE_SUCCESS;
+    return send && send->next <= head && find_replication(reactor, send, out_code) ? send : NULL;
+}
+
 bool sends_have_news(struct reactor *reactor)
 {
-    const struct sends *sends = &reactor->sends;
-    return sends->count > 0 && pending_at(sends, 0)->next <= ring_head(&reactor->lane->appends);
+    return first_finished(reactor, ring_head(&reactor->lane->appends), &(enum response_code){0});
 }
 
 bool sends_answer(struct reactor *reactor)
@@ -197,11 +226,12 @@ bool sends_answer(struct reactor *reactor)
     struct sends *sends = &reactor->sends;
     uint64_t head = ring_head(&reactor->lane->appends);
     uint64_t reclaimed = 0;
-    for (; sends->count > 0 && pending_at(sends, 0)->next <= head; sends->first++, sends->count--) {
-        struct pending_send *send = pending_at(sends, 0);
+    enum response_code code;
+    for (struct pending_send *send; (send = first_finished(reactor, head, &code));
+         sends->first++, sends->count--) {
         CRASH_POINT("brokerd.answering");
         if (!send->is_answered)
-            answer(reactor, send, RESPONSE_SUCCESS);
+            answer(reactor, send, code);
         caller_release(send->caller);
         reclaimed = send->next;
     }

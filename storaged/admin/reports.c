@@ -1,4 +1,5 @@
 /* reports: the chores that only look. */
+#include "common/link/messages.h"
 #include "storaged/admin/chore.h"
 #include "storaged/serve/lookup.h"
 
@@ -6,18 +7,6 @@ enum {
     ENTRIES_LISTED_MAX = 4096,
     CHECKS_PER_ANSWER = 256
 };
-
-/* What protobuf-c wants for a repeated field: `count` pointers, each to a fresh message. One block.
- */
-static void *new_messages(const ProtobufCMessageDescriptor *type, size_t count)
-{
-    void **pointers = memory_zeroed(count + 1, sizeof *pointers + type->sizeof_message);
-    for (size_t i = 0; i < count; i++) {
-        pointers[i] = (char *)(pointers + count) + i * type->sizeof_message;
-        protobuf_c_message_init(type, pointers[i]);
-    }
-    return pointers;
-}
 
 /* Leaves 0 if there is no message at that offset. */
 static bool find_time(struct store *store, const Pb__QueueName *queue, int64_t offset, int64_t *out,
@@ -61,7 +50,7 @@ bool report_queues(struct chore *chore, struct error *err)
 {
     const Pb__ReportQueues *request = chore->request->report_queues;
     AUTO_FREE Pb__QueueReport **reports =
-        new_messages(&pb__queue_report__descriptor, request->n_queues);
+        messages_new(&pb__queue_report__descriptor, request->n_queues);
     for (size_t i = 0; i < request->n_queues; i++)
         if (!report_queue(chore->store, request, request->queues[i], reports[i], err))
             return false;
@@ -75,7 +64,7 @@ bool list_entries(struct chore *chore, struct error *err)
 {
     const Pb__ListEntries *request = chore->request->list_entries;
     size_t count = MIN(request->count, ENTRIES_LISTED_MAX);
-    AUTO_FREE Pb__QueueEntry **entries = new_messages(&pb__queue_entry__descriptor, count);
+    AUTO_FREE Pb__QueueEntry **entries = messages_new(&pb__queue_entry__descriptor, count);
     Pb__EntryList answer = PB__ENTRY_LIST__INIT;
     answer.entries = entries;
     if (!request->queue)
@@ -121,9 +110,9 @@ bool list_offsets(struct chore *chore, struct error *err)
                  slice_of_text(request->group), &found);
 
     AUTO_FREE Pb__GroupOffset **offsets =
-        new_messages(&pb__group_offset__descriptor, found.all.count);
+        messages_new(&pb__group_offset__descriptor, found.all.count);
     AUTO_FREE Pb__DelayOffset **delays =
-        new_messages(&pb__delay_offset__descriptor, DELAY_LEVELS_MAX);
+        messages_new(&pb__delay_offset__descriptor, DELAY_LEVELS_MAX);
     AUTO_NAMES struct names copies = {0};
     Pb__OffsetList answer = PB__OFFSET_LIST__INIT;
     answer.offsets = offsets;
@@ -146,7 +135,7 @@ bool take_checks(struct chore *chore, struct error *err)
     struct halves due = {0};
     transactions_take_checks(&chore->store->transactions, chore->store->settings,
                              chore->request->take_checks->from_log_offset, CHECKS_PER_ANSWER, &due);
-    AUTO_FREE Pb__Check **checks = new_messages(&pb__check__descriptor, due.all.count);
+    AUTO_FREE Pb__Check **checks = messages_new(&pb__check__descriptor, due.all.count);
     Pb__Checks answer = PB__CHECKS__INIT;
     answer.checks = checks;
     VECTOR_EACH(half, &due.all) {

@@ -5,9 +5,9 @@
  * lost by that, for the log says what is still to do. A slave has no courier. */
 #pragma once
 
+#include "common/log/trouble.h"
 #include "common/thread/worker.h"
 #include "proto/lane.h"
-#include "storaged/disk/trouble.h"
 #include "storaged/queue/mender.h"
 #include "storaged/serve/job.h"
 #include "storaged/store.h"

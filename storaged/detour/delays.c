@@ -42,8 +42,10 @@ static void take_row(void *context, struct json_string key, struct json_reader *
     if (!slice_to_i64(key.raw, &level) || level < 1 || level > INT32_MAX)
         json_fail(r, "expected a delay level");
     int64_t offset = json_read_i64(r);
-    if (delays && level <= DELAY_LEVELS_MAX)
-        delays->next[level - 1] = delays->saved[level - 1] = (uint64_t)MAX(offset, 0);
+    if (!delays || level > DELAY_LEVELS_MAX)
+        return;
+    delays->was_in_file[level - 1] = true;
+    delays->next[level - 1] = delays->saved[level - 1] = (uint64_t)MAX(offset, 0);
 }
 
 bool delays_load(struct delays *delays, const char *root, struct error *err)
@@ -87,7 +89,7 @@ bool delays_save(struct delays *delays, uint64_t log_offset, struct error *err)
     AUTO_BUFFER struct buffer text = {0};
     struct json_writer w = config_file_begin(&delays->file, &text);
     for (uint32_t id = 0; id < DELAY_LEVELS_MAX; id++) {
-        if (delays->saved[id] == 0)
+        if (delays->saved[id] == 0 && !delays->was_in_file[id])
             continue;
         json_key_i64(&w, id + 1);
         json_write_i64(&w, (int64_t)delays->saved[id]);

@@ -25,6 +25,7 @@ struct delays {
 
     struct config_file file;
     uint64_t saved[DELAY_LEVELS_MAX];
+    bool was_in_file[DELAY_LEVELS_MAX];
     bool needs_saving;
 };
 

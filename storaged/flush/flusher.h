@@ -7,11 +7,11 @@
 #pragma once
 
 #include "common/link/link.h"
+#include "common/log/trouble.h"
 #include "common/service/service.h"
 #include "common/stats/buckets.h"
 #include "common/thread/worker.h"
 #include "proto/flush.h"
-#include "storaged/disk/trouble.h"
 #include "storaged/log/commit_log.h"
 
 struct flusher {

@@ -14,7 +14,8 @@
 #include "storaged/queue/queue_files.h"
 
 enum {
-    MEASURE_INTERVAL_MS = 1000
+    MEASURE_INTERVAL_MS = 1000,
+    INDEX_WAIT_MS = 2000
 };
 
 struct disk_use {
@@ -77,14 +78,21 @@ static struct disk_use watch_disks(struct janitor *janitor)
     return fullest;
 }
 
-static bool first_file_is_needed(struct janitor *janitor)
+/* False if the index or the resume point is not past the first file. */
+static bool await_first_file(struct janitor *janitor)
 {
     const struct store *store = janitor->store;
     const struct indexer *indexer = janitor->keeper->indexer;
     uint64_t end = store->log.min + store->log.file_size;
-    return end >= janitor->keeper->resume_offset ||
-           (store->settings->message_index_enable && !indexer->trouble.present &&
-            end > indexer->offset);
+    int64_t deadline_ms = clock_monotonic_ms() + INDEX_WAIT_MS;
+    if (end >= janitor->keeper->resume_offset)
+        return false;
+    while (store->settings->message_index_enable && !indexer->trouble.present &&
+           end > indexer->offset)
+        if (clock_monotonic_ms() >= deadline_ms ||
+            !worker_nap(&janitor->worker, INDEX_WAIT_MS / 20))
+            return false;
+    return true;
 }
 
 static int local_hour(void)
@@ -136,7 +144,7 @@ static bool delete_old_files(struct janitor *janitor, struct disk_use use, struc
     bool deleted = true;
     for (int64_t count = 0; deleted && (is_requested || count < settings->delete_file_batch_max);
          count++) {
-        if (first_file_is_needed(janitor) ||
+        if (!await_first_file(janitor) ||
             (count > 0 &&
              !worker_nap(&janitor->worker, settings->delete_commit_log_files_interval_ms)))
             return true;

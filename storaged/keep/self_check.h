@@ -2,8 +2,8 @@
  * It checks that every file is there and whole, and slowly reads every record. It mends nothing. */
 #pragma once
 
+#include "common/log/trouble.h"
 #include "common/thread/worker.h"
-#include "storaged/disk/trouble.h"
 #include "storaged/store.h"
 
 struct self_check {

@@ -5,8 +5,8 @@
  * spare file: RocketMQ would take a second for part of the log. */
 #pragma once
 
+#include "common/log/trouble.h"
 #include "common/thread/worker.h"
-#include "storaged/disk/trouble.h"
 #include "storaged/log/commit_log.h"
 
 struct preparer {

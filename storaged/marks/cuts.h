@@ -3,7 +3,7 @@
  *   "copied"    {"until":n}: the log before n came from a master.
  *   "cut n"     The log went on from n after a power cut or a promotion, so a replica that had more
  *               has other bytes there. brokerd adds a field for each slave that has not.
- *   "slaves"    brokerd's: a field for each that has ever connected.
+ *   "slaves"    brokerd's: it is there once a slave has connected.
  * Threads: the one that uses the catalogs. */
 #pragma once
 

@@ -5,8 +5,8 @@
  * it up from there. What the log no longer has becomes fillers, so offsets never shift. */
 #pragma once
 
+#include "common/log/trouble.h"
 #include "common/thread/worker.h"
-#include "storaged/disk/trouble.h"
 #include "storaged/queue/queue_check.h"
 
 struct mender {

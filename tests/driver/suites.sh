@@ -8,7 +8,9 @@ readonly brief_fuzz_seconds=5
 readonly threaded_tests=(
     'common=@(ring|doorbell|link|worker)/*'
     'flushd=threads/*'
-    'chaos=kills/at_random_moments_*'
+    'chaos=@(kills/at_random_moments_*|detours/*sync_flush)'
+    'recovery=retention/*'
+    'replication=@(slave|promotion)/*'
     'system=@(stop|keys|groups)/*'
 )
 

@@ -9,6 +9,7 @@
 
 #include "cli/status/report.h"
 #include "common/file/file.h"
+#include "common/thread/thread.h"
 
 static VECTOR(struct rig *) rigs;
 static VECTOR(struct client *) clients;
@@ -133,6 +134,8 @@ pid_t rig_signal(struct rig *rig, const char *daemon, int signal)
 {
     pid_t pid = 0;
     AWAIT((pid = launch_pid_of(&rig->launch, daemon)) > 0 && kill(pid, signal) == 0);
+    if (signal == SIGSTOP)
+        AWAIT(thread_state(scratch_path("/proc/%d/stat", pid)) == 'T');
     return pid;
 }
 

@@ -318,19 +318,27 @@ static int check_suffix(int end)
     return (int)max;
 }
 
+/* A send that meets the cut may never be answered. */
+static bool send_unless_off(int number)
+{
+    struct client *client = &site.rig->client;
+    AUTO_FREE char *body = text_format("%-1500d", number);
+    tell(client, REQUEST_SEND_MESSAGE_V2, body, "b=T c=TBW102 d=4 e=0 f=0 g=1 h=0");
+    AWAIT(wait_readable(client->fd, -1, 5) || site.disk.is_off);
+    return wait_readable(client->fd, -1, 0) && receive(client)->head.code == RESPONSE_SUCCESS;
+}
+
 Test(cuts, during_retention_leave_the_newest_messages_in_place)
 {
     site_open(true, 1,
               "fileReservedTime=0\ndiskMaxUsedSpaceRatio=0\ndeleteWhen=" EVERY_HOUR
-              "\ncleanResourceInterval=5\ndeleteCommitLogFilesInterval=0\nsyncFlushTimeout=300\n");
+              "\ncleanResourceInterval=5\ndeleteCommitLogFilesInterval=0\n");
     int acknowledged = 0;
     for (int64_t i = 0; i < rounds_or(10) / 2 + 5; i++) {
         start_after_cut();
         acknowledged = check_suffix(acknowledged);
         site.disk.changes_until_cut = 50 + (int64_t)random_below(&site.random, 500);
-        while (!site.disk.is_off &&
-               try_send(&site.rig->client, "T", 0, scratch_path("%-1500d", acknowledged), "")
-                       ->head.code == RESPONSE_SUCCESS)
+        while (send_unless_off(acknowledged))
             acknowledged++;
         cut_power();
     }

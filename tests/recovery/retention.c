@@ -56,6 +56,7 @@ Test(retention, deletes_old_files_with_their_queues_and_index_and_frees_the_spac
     send_numbered(client, "Late", 0, 0, 500);
     assert_numbered(client, "Late", 0, 500); /* So that brokerd has every file open. */
     rig_await_filed(rig);
+    AWAIT(rig_store_number(rig, "indexOffset") == rig_store_number(rig, "writeOffset"));
     int64_t queue_files = count_files(rig, "consumequeue");
     int64_t index_files = count_files(rig, "index");
 

@@ -1,4 +1,4 @@
-#include "storaged/disk/trouble.h"
+#include "common/log/trouble.h"
 
 #include "common/log/log.h"
 #include "common/thread/thread.h"
@@ -6,7 +6,8 @@
 void trouble_set(struct trouble *trouble, const struct error *cause)
 {
     WITH_LOCK(&trouble->mutex);
-    if (!trouble->present || trouble->cause.system_errno != cause->system_errno)
+    if (!trouble->present || trouble->cause.code != cause->code ||
+        trouble->cause.system_errno != cause->system_errno)
         log_failure(LOG_LEVEL_ERROR, cause);
     trouble->cause = *cause;
     trouble->present = true;

@@ -1,0 +1,25 @@
+/* follower: a slave's link to its master's log, on a thread of its own. It connects again by
+ * itself after any failure. Threads: any. */
+#pragma once
+
+#include "common/log/trouble.h"
+#include "common/net/address.h"
+
+struct broker;
+
+struct follower {
+    struct broker *broker;
+    atomic_bool is_following; /* The master's log has been found to continue this one. */
+    struct trouble trouble;
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    struct address_text master; /* Its replication port; empty until one is known. */
+};
+
+/* Fill the first field before. The stop comes from the replication's descriptor. */
+void follower_start(struct follower *follower);
+void follower_stop(struct follower *follower);
+
+struct address_text follower_master(struct follower *follower);
+/* The master's two ports, from the settings or the name servers. */
+MUST_USE bool find_master(struct broker *broker, struct address *out_main, struct address *out_ha);

@@ -1,0 +1,235 @@
+#include "brokerd/replication/intake.h"
+
+#include <inttypes.h>
+
+#include "common/bytes/reader.h"
+#include "common/remoting/frame.h"
+
+enum {
+    COMPARED_SIZE = 4 * KIB,
+    RUN_SIZE_MAX = 512 * KIB
+};
+
+#define RESEED_REMEDY "Stop this slave, move its store away, and start it empty."
+#define SIZE_REMEDY                                                                                \
+    "Give both brokers the same mappedFileSizeCommitLog, and start this slave empty."
+
+static uint64_t file_size_of(const struct intake *intake)
+{
+    return intake->broker->log_files.file_size;
+}
+
+uint64_t intake_begin(struct intake *intake, struct broker *broker)
+{
+    const struct log_gauges *gauges = broker->lanes.gauges;
+    uint64_t end = gauges->written;
+    *intake = (struct intake){.broker = broker,
+                              .lane = &broker->lanes.lanes[broker->reactor_count],
+                              .is_placed = end > gauges->min};
+    if (intake->is_placed) {
+        /* Not from 0, which means empty, nor into a blank's padding, which may hold anything. */
+        intake->received = MAX(end - MIN(end % file_size_of(intake), COMPARED_SIZE), 1);
+        intake->own_end = intake->position = end;
+    }
+    return intake->received;
+}
+
+void intake_free(struct intake *intake)
+{
+    buffer_free(&intake->bytes);
+}
+
+static bool place_log(struct intake *intake, uint64_t offset, struct error *err)
+{
+    if (offset % file_size_of(intake) != 0) {
+        error_set(err, ERROR_INVALID,
+                  "its log begins at offset %" PRIu64 ", where no file of %" PRIu64 " bytes does",
+                  offset, file_size_of(intake));
+        return error_remedy(err, SIZE_REMEDY);
+    }
+    Pb__StartLogAt request = PB__START_LOG_AT__INIT;
+    request.offset = offset;
+    intake->is_placed = true;
+    intake->own_end = intake->received = intake->position = offset;
+    return store_link_do(&intake->broker->store, &CONTROL(START_LOG_AT, start_log_at, &request),
+                         err);
+}
+
+static bool compare(struct intake *intake, struct slice theirs, struct error *err)
+{
+    AUTO_BUFFER struct buffer ours = {0};
+    if (!log_files_read_extent(&intake->broker->log_files,
+                               (struct extent){intake->received, theirs.size}, &ours, err))
+        return false;
+    if (slice_equals(buffer_slice(&ours), theirs))
+        return true;
+    error_set(err, ERROR_INVALID,
+              "this slave has diverged: the two logs differ before offset %" PRIu64,
+              intake->own_end);
+    return error_remedy(err, RESEED_REMEDY);
+}
+
+bool intake_add(struct intake *intake, uint64_t offset, struct slice bytes, struct error *err)
+{
+    if (!intake->is_placed && !place_log(intake, offset, err))
+        return false;
+    if (offset != intake->received)
+        return error_set(err, ERROR_MALFORMED,
+                         "it sent offset %" PRIu64 " where %" PRIu64 " was due", offset,
+                         intake->received);
+
+    size_t known = offset < intake->own_end ? MIN(bytes.size, intake->own_end - offset) : 0;
+    if (known > 0 && !compare(intake, slice_part(bytes, 0, known), err))
+        return false;
+    uint64_t wanted_from = intake->position + intake->bytes.size;
+    buffer_add(&intake->bytes, slice_from(bytes, MIN(bytes.size, wanted_from - offset)));
+    intake->received += bytes.size;
+    return true;
+}
+
+enum piece {
+    PIECE_RECORD,
+    PIECE_BLANK,
+    PIECE_INCOMPLETE,
+    PIECE_BAD
+};
+
+static enum piece examine(const struct intake *intake, size_t at, struct record *record,
+                          struct error *err)
+{
+    struct slice rest = slice_from(buffer_slice(&intake->bytes), at);
+    uint64_t offset = intake->position + at;
+    uint64_t left = file_size_of(intake) - offset % file_size_of(intake);
+    struct reader r = reader_over(rest);
+    uint32_t size = read_be32(&r);
+    uint32_t magic = read_be32(&r);
+    if (r.overrun)
+        return PIECE_INCOMPLETE;
+    if (magic == RECORD_BLANK_MAGIC && size == left)
+        return PIECE_BLANK;
+    if (magic == RECORD_BLANK_MAGIC ||
+        (magic == RECORD_MAGIC && size <= FRAME_SIZE_MAX && size + RECORD_BLANK_SIZE > left)) {
+        error_set(err, ERROR_INVALID,
+                  "at offset %" PRIu64 " its log does not fit files of %" PRIu64 " bytes", offset,
+                  file_size_of(intake));
+        error_remedy(err, SIZE_REMEDY);
+        return PIECE_BAD;
+    }
+    if (magic == RECORD_MAGIC && size <= FRAME_SIZE_MAX && size > rest.size)
+        return PIECE_INCOMPLETE;
+    enum record_flaw flaw = record_check(rest, offset, record);
+    if (flaw == RECORD_SOUND)
+        return PIECE_RECORD;
+    error_set(err, ERROR_INVALID, "it sent a bad record at offset %" PRIu64 ": %s", offset,
+              record_flaw_text(flaw));
+    error_remedy(err, "Run `gantry store verify` on the master's store. If that is sound, this "
+                      "slave has diverged. " RESEED_REMEDY);
+    return PIECE_BAD;
+}
+
+static bool put(struct intake *intake, enum append_kind kind, size_t at, size_t size,
+                uint32_t count)
+{
+    struct writer entry;
+    intake->is_blocked = !append_reserve(&intake->lane->appends, size, &entry);
+    if (intake->is_blocked)
+        return false;
+    write_slice(&entry, slice_part(buffer_slice(&intake->bytes), at, size));
+    append_commit(&intake->lane->appends, &entry, kind, intake->position + at, count);
+    return true;
+}
+
+/* Returns what stands at *at, which it passes if it has appended that and whatever goes with it. */
+static enum piece append_run(struct intake *intake, size_t *at, struct error *err)
+{
+    struct record record;
+    enum piece first = examine(intake, *at, &record, err);
+    if (first == PIECE_BLANK && put(intake, APPEND_BLANK, *at, RECORD_BLANK_SIZE, 0))
+        *at = roundup(intake->position + *at + 1, file_size_of(intake)) - intake->position;
+    if (first != PIECE_RECORD)
+        return first;
+
+    /* A record that begins a queue also begins an append; see APPEND_OBSTRUCTED. */
+    size_t size = record.size;
+    uint32_t count = 1;
+    for (; examine(intake, *at + size, &record, err) == PIECE_RECORD &&
+           record.stamp.queue_offset > 0 && size + record.size <= RUN_SIZE_MAX;
+         count++)
+        size += record.size;
+    if (put(intake, APPEND_COPY, *at, size, count))
+        *at += size;
+    return PIECE_RECORD;
+}
+
+bool intake_append(struct intake *intake, struct error *err)
+{
+    size_t at = 0;
+    enum piece piece = PIECE_RECORD;
+    for (intake->is_blocked = false;
+         piece <= PIECE_BLANK && !intake->is_blocked && at < intake->bytes.size;)
+        piece = append_run(intake, &at, err);
+    buffer_drop_front(&intake->bytes, MIN(at, intake->bytes.size));
+    intake->position += at;
+    if (ring_publish(&intake->lane->appends))
+        doorbell_ring(&intake->broker->lanes.storaged_bell);
+    return piece != PIECE_BAD;
+}
+
+/* The master has deleted the topic and made it again. */
+static bool drop_old_queue(struct intake *intake, struct slice records, struct error *err)
+{
+    struct record first;
+    if (record_parse(records, &first) != RECORD_SOUND)
+        UNREACHABLE();
+    AUTO_FREE char *topic = slice_copy(first.topic);
+    Pb__DropQueues request = PB__DROP_QUEUES__INIT;
+    request.topic = topic;
+    request.queue_id = first.queue_id;
+    request.only_one = true;
+    return store_link_do(&intake->broker->store, &CONTROL(DROP_QUEUES, drop_queues, &request), err);
+}
+
+static bool explain(struct intake *intake, const struct ring_entry *entry, struct error *err)
+{
+    const struct append_header *header = (struct append_header *)entry->data;
+    char note[RING_NOTE_SIZE];
+    ring_get_note(&intake->lane->appends, note);
+    if (header->state == APPEND_REFUSED)
+        return error_set(err, ERROR_SYSTEM, "this store takes no writes: %s", note);
+    if (header->state == APPEND_OBSTRUCTED &&
+        !drop_old_queue(intake, slice_from(slice_of(entry->data, entry->size), sizeof *header),
+                        err))
+        return false;
+    return error_set(err, ERROR_NONE, "the copy must begin again from the log's end");
+}
+
+bool intake_collect(struct intake *intake, struct error *err)
+{
+    struct ring *ring = &intake->lane->appends;
+    uint64_t head = ring_head(ring);
+    bool ok = true;
+    struct ring_entry entry;
+    for (uint64_t position = ring->free_position;
+         ok && position < head && ring_peek(ring, position, &entry) == RING_ENTRY;
+         position = entry.next)
+        ok = ((struct append_header *)entry.data)->state == APPEND_APPENDED ||
+             explain(intake, &entry, err);
+    ring_reclaim(ring, head);
+    return ok;
+}
+
+bool intake_has_outcomes(const struct intake *intake)
+{
+    return intake->lane->appends.free_position != ring_head(&intake->lane->appends);
+}
+
+bool intake_is_idle(const struct intake *intake)
+{
+    return intake->lane->appends.free_position == intake->lane->appends.write_position;
+}
+
+uint64_t intake_report(const struct intake *intake)
+{
+    uint64_t shown = intake->broker->lanes.gauges->shown;
+    return MIN(shown, intake->received);
+}

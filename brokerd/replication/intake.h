@@ -1,0 +1,36 @@
+/* intake: turns the bytes that a master sends into appends of whole, checked records.
+ *
+ * It asks for the end of what it has already and compares that first, which shows a master whose
+ * log has taken another course. storaged takes an append only at the offset where it belongs, so
+ * after any failure it is safe to begin again from the log's end. Threads: the follower's. */
+#pragma once
+
+#include "brokerd/broker.h"
+
+struct intake {
+    struct broker *broker;
+    struct lane *lane;
+    bool is_placed;      /* Else the log is empty, and the master says where it begins. */
+    uint64_t own_end;    /* What comes before this is only compared. */
+    uint64_t received;   /* The offset of the next byte to come. */
+    uint64_t position;   /* That of `bytes`. After a blank it is beyond `received`. */
+    struct buffer bytes; /* Received, and not yet appended. */
+    bool is_blocked;     /* The ring is full. */
+};
+
+/* Every earlier append must have its outcome. Returns the first report. */
+uint64_t intake_begin(struct intake *intake, struct broker *broker);
+void intake_free(struct intake *intake);
+
+/* Takes one of the master's frames. */
+MUST_USE bool intake_add(struct intake *intake, uint64_t offset, struct slice bytes,
+                         struct error *err);
+/* Appends the whole records, as far as the ring has room. */
+MUST_USE bool intake_append(struct intake *intake, struct error *err);
+/* Takes the outcomes that have come, and fails if one is bad. */
+MUST_USE bool intake_collect(struct intake *intake, struct error *err);
+bool intake_has_outcomes(const struct intake *intake);
+bool intake_is_idle(const struct intake *intake);
+
+/* How much of the master's log is known to be here. */
+uint64_t intake_report(const struct intake *intake);

@@ -1,0 +1,141 @@
+/* A slave gets its master's log and metadata, serves them, and can take its place. */
+#include <signal.h>
+
+#include "tests/harness/detours.h"
+#include "tests/replication/pair.h"
+
+static void promote(struct rig *slave, const char *settings)
+{
+    rig_configure(slave, settings);
+    rig_start(slave);
+}
+
+Test(slave, builds_its_own_queues_and_index_and_refuses_sends)
+{
+    struct pair pair = pair_started(SMALL_FILES, "haTransferBatchSize=777");
+    struct client *master = &pair.master->client;
+    struct client *slave = &pair.slave->client;
+    send_numbered(master, "T", 0, 0, 400);
+    commit_offset(master, "g", "T", 0, 123);
+    ASSERT_CODE(ask(master, REQUEST_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP,
+                    "{\"groupName\":\"g\",\"retryMaxTimes\":5}", " "),
+                RESPONSE_SUCCESS);
+    await_replicated(pair.master);
+    AWAIT(strstr(text_of(ask(slave, REQUEST_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, NULL, " ")->body),
+                 "\"retryMaxTimes\":5"));
+    AWAIT(stored_offset(slave, "g", "T", 0) == 123);
+    assert_numbered(slave, "T", 0, 400);
+    cr_assert_eq(count_by_key(slave, "T", "T-399"), 1);
+    ASSERT_CODE(try_send(slave, "T", 0, "x", ""), RESPONSE_SERVICE_NOT_AVAILABLE);
+    ASSERT_CODE(pull(slave, (struct wanted){.topic = "T", .offset = 450}), RESPONSE_PULL_NOT_FOUND);
+    cr_assert_eq(number_in(&slave->frame, "nextBeginOffset"), 450);
+    cr_assert(status_says(pair.slave, "\"healthy\":true") &&
+              status_says(pair.slave, "\"following\":true"));
+
+    rig_stop(pair.slave);
+    rig_stop(pair.master);
+    rig_verify_store(pair.slave);
+    rig_do(pair.slave, "diff -r store/commitlog %s/commitlog", pair.master->store);
+}
+
+Test(slave, that_is_empty_begins_at_the_masters_last_file_and_survives_a_crash_there)
+{
+    struct pair pair = pair_new(SMALL_FILES IDLE_KEEPER, "");
+    send_numbered(&pair.master->client, "T", 0, 0, 333);
+    rig_start(pair.slave);
+    await_replicated(pair.master);
+    cr_assert_eq(rig_restarts(pair.slave, "storaged"), 0);
+    for (int restarts = 0; restarts < 3; restarts++) {
+        AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code ==
+              RESPONSE_PULL_OFFSET_MOVED);
+        int64_t first = number_in(&pair.slave->client.frame, "minOffset");
+        const struct record *record =
+            &records_in(pull(&pair.slave->client, (struct wanted){.topic = "T", .offset = first}))
+                 ->all[0];
+        cr_assert_eq(record->stamp.commitlog_offset,
+                     rig_store_number(pair.master, "writeOffset") / 16384 * 16384);
+        cr_assert_eq(record->stamp.queue_offset, first);
+        cr_assert_eq(max_offset(&pair.slave->client, "T", 0), 333);
+        (restarts ? rig_stop : rig_crash)(pair.slave);
+        if (restarts == 1) {
+            rig_verify_store(pair.slave);
+            rig_do(pair.slave, "rm -r store/gantry && printf lock >store/lock");
+        }
+        rig_start(pair.slave);
+    }
+}
+
+Test(slave, gets_the_whole_log_if_the_master_is_told_so)
+{
+    struct pair pair = pair_new(SMALL_FILES, "syncFromLastFile=false");
+    send_numbered(&pair.master->client, "T", 0, 0, 333);
+    rig_start(pair.slave);
+    await_replicated(pair.master);
+    AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code == RESPONSE_SUCCESS);
+    assert_numbered(&pair.slave->client, "T", 0, 333);
+}
+
+Test(slave, follows_a_topic_that_is_deleted_and_made_again)
+{
+    struct pair pair = pair_started(SMALL_FILES, "");
+    send_numbered(&pair.master->client, "T", 0, 0, 50);
+    ASSERT_CODE(ask(&pair.master->client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=T"),
+                RESPONSE_SUCCESS);
+    AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code ==
+          RESPONSE_TOPIC_NOT_EXIST);
+    send_numbered(&pair.master->client, "T", 0, 0, 7);
+    await_replicated(pair.master);
+    AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code == RESPONSE_SUCCESS);
+    assert_numbered(&pair.slave->client, "T", 0, 7);
+}
+
+Test(master, suggests_the_slave_to_a_consumer_that_is_far_behind)
+{
+    struct client *client =
+        &rig_started("slaveReadEnable=true\naccessMessageInMemoryMaxRatio=0")->client;
+    send_numbered(client, "T", 0, 0, 3);
+    cr_assert_eq(number_in(pull(client, (struct wanted){.topic = "T"}), "suggestWhichBrokerId"), 1);
+    cr_assert_eq(
+        number_in(pull(client, (struct wanted){.topic = "T", .offset = 3}), "suggestWhichBrokerId"),
+        0);
+}
+
+Test(sync_master, says_when_no_slave_has_a_message_and_keeps_it)
+{
+    struct pair pair = pair_new("", SYNC_MASTER "slaveTimeout=100");
+    struct client *master = &pair.master->client;
+    ASSERT_CODE(try_send(master, "T", 0, "alone", ""), RESPONSE_SLAVE_NOT_AVAILABLE);
+    cr_assert(status_says(pair.master, "no slave is connected"));
+    rig_start(pair.slave);
+    await_replicated(pair.master);
+
+    pid_t stalled = rig_signal(pair.slave, "storaged", SIGSTOP);
+    ASSERT_CODE(try_send(master, "T", 0, "late", ""), RESPONSE_FLUSH_SLAVE_TIMEOUT);
+    ASSERT_CODE(try_send(master, "T", 0, "hasty", "WAIT=false"), RESPONSE_SUCCESS);
+    cr_assert_not(status_says(pair.master, "\"lagBytes\":0"));
+    kill(stalled, SIGCONT);
+    await_replicated(pair.master);
+    AWAIT(strcmp(bodies_of(&pair.slave->client, "T", 0), "alone late hasty ") == 0);
+}
+
+Test(promotion, keeps_what_a_sync_master_acknowledged_with_its_delays_and_transactions)
+{
+    struct pair pair = pair_started(SMALL_FILES DETOUR_SETTINGS, SYNC_MASTER);
+    struct ledger ledger = {0};
+    struct random random = random_seeded(1);
+    struct detours detours;
+    detours_open(&detours, pair.master, &ledger, &random);
+    detours_run(&detours, 50);
+    AWAIT((detours_step(&detours),
+           pull(&pair.slave->client, (struct wanted){.topic = "%RETRY%retrier"})->head.code ==
+               RESPONSE_SUCCESS));
+    detours_run(&detours, 300);
+    rig_crash(pair.master);
+    rig_crash(pair.slave);
+
+    promote(pair.slave, SMALL_FILES DETOUR_SETTINGS);
+    detours.rig = pair.slave;
+    detours_check(&detours, PROCESSES_DIED);
+    cr_assert_str_empty(ledger.violation, "%s", ledger.violation);
+    detours_free(&detours);
+}
