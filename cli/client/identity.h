@@ -20,7 +20,7 @@ struct identity_flags {
 
 #define IDENTITY_FLAGS(flags)                                                                      \
     FLAG_TEXT(0, "credentials", "FILE", &(flags)->credentials_path,                                \
-              "Sign as its accessKey and secretKey (or GANTRY_ACCESS_KEY, GANTRY_SECRET_KEY)."),   \
+              "The account (GANTRY_ACCESS_KEY, GANTRY_SECRET_KEY)."),                              \
         FLAG_SWITCH(0, "tls", &(flags)->uses_tls, "Use TLS. The next four imply it."),             \
         FLAG_TEXT(0, "tls-ca", "FILE", &(flags)->trust_path,                                       \
                   "Trust these authorities (the system's)."),                                      \

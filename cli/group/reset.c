@@ -178,6 +178,17 @@ static bool store(const struct reset *reset, struct peer *peer, struct move *mov
     return true;
 }
 
+/* RocketMQ 4.9 reports 0 for an offset that it lacks, and then refuses to reset the group. */
+static bool confirm_zeros(const struct reset *reset, struct peer *peer, struct error *err)
+{
+    VECTOR_EACH(move, &reset->moves) {
+        struct group_queue queue = {reset->group, reset->topic, move->queue_id};
+        if (move->peer == peer && move->from == 0 && !request_commit(&peer->client, queue, 0, err))
+            return false;
+    }
+    return true;
+}
+
 static bool apply_on(struct peer *peer, void *context, struct error *err)
 {
     struct reset *reset = context;
@@ -186,7 +197,7 @@ static bool apply_on(struct peer *peer, void *context, struct error *err)
             continue;
         /* One request if it can be, since each makes a Java consumer pause for ten seconds. */
         if (move->is_online && !goes_by_queue(reset))
-            return tell_consumers(reset, peer, NULL, err);
+            return confirm_zeros(reset, peer, err) && tell_consumers(reset, peer, NULL, err);
         if (!(move->is_online ? tell_consumers(reset, peer, move, err)
                               : store(reset, peer, move, err)))
             return false;

@@ -35,6 +35,17 @@ static void print_process(struct slice json, const char *name)
     end_line_with(", last exit: ", process, "lastExit");
 }
 
+static void print_housekeeping(struct slice store)
+{
+    AUTO_FREE char *ratio = slice_copy(json_find_raw(store, "logDiskRatio"));
+    printf("log       disk %.0f%% full, %" PRId64 " files, %" PRId64 " deleted, %" PRId64
+           " of those forcibly\n",
+           100 * strtod(ratio, NULL), NUMBER_OF(store, "logFiles"),
+           NUMBER_OF(store, "deletedFiles"), NUMBER_OF(store, "forciblyDeletedFiles"));
+    printf("waiting   %" PRId64 " delayed messages, %" PRId64 " undecided transactions\n",
+           NUMBER_OF(store, "delayedWaiting"), NUMBER_OF(store, "transactionsUndecided"));
+}
+
 static void print_store(struct slice store)
 {
     printf("store     %.*s, %" PRId64 " queues, synced by %.*s\n", TEXT_OF(store, "path"),
@@ -48,11 +59,7 @@ static void print_store(struct slice store)
            TEXT_OF(store, "recoveryPath"), NUMBER_OF(store, "recoveryMs"),
            NUMBER_OF(store, "damagedRecords"), NUMBER_OF(store, "queuesRebuilding"));
     if (json_find_raw(store, "logFiles").size > 0)
-        printf("log       %" PRId64 " files, %" PRId64 " deleted, %" PRId64 " of those forcibly\n"
-               "waiting   %" PRId64 " delayed messages, %" PRId64 " undecided transactions\n",
-               NUMBER_OF(store, "logFiles"), NUMBER_OF(store, "deletedFiles"),
-               NUMBER_OF(store, "forciblyDeletedFiles"), NUMBER_OF(store, "delayedWaiting"),
-               NUMBER_OF(store, "transactionsUndecided"));
+        print_housekeeping(store);
     if (NUMBER_OF(store, "syncFailures") > 0)
         printf("syncs     %" PRId64 " failed, last: %.*s\n", NUMBER_OF(store, "syncFailures"),
                TEXT_OF(store, "lastSyncFailure"));
