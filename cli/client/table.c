@@ -21,10 +21,10 @@ void table_free(struct table *table)
 
 static size_t column_count(const struct table *table)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (table->columns[count].key)
         count++;
-    ASSERT(count > 0 && count <= COLUMNS_MAX);
+    ASSERT(count <= COLUMNS_MAX);
     return count;
 }
 
@@ -134,11 +134,10 @@ static void print(const struct table *table)
         widths[i] = (int)width;
         print_cell(column, widths[i], column->heading);
     }
-    for (size_t at = 0; at < table->cells.count; at++) {
-        const struct column *column = &table->columns[at % count];
-        print_cell(column, widths[at % count],
-                   format_cell(&table->cells.items[at], column->kind).text);
-    }
+    for (size_t at = 0; at < table->cells.count; at += count)
+        for (size_t i = 0; i < count; i++)
+            print_cell(&table->columns[i], widths[i],
+                       format_cell(&table->cells.items[at + i], table->columns[i].kind).text);
 }
 
 static void write_cell(const struct cell *cell, const struct column *column, struct json_writer *w)

@@ -14,7 +14,7 @@ enum cell_kind {
     CELL_BOOLEAN, /* Added as a number. */
 };
 
-/* A list of these ends with a zeroed one. */
+/* A list of one or more of these ends with a zeroed one. */
 struct column {
     const char *heading;
     const char *key;

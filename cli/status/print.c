@@ -74,6 +74,20 @@ static void print_traffic(struct slice traffic)
     putchar('\n');
 }
 
+static void print_replication(struct slice replication)
+{
+    if (has_text(replication, "master"))
+        printf("master    %.*s, %s\n", TEXT_OF(replication, "master"),
+               json_find_bool(replication, "following", false) ? "following" : "NOT following");
+    struct json_reader r = json_find(replication, "slaves");
+    json_enter_array(&r);
+    while (json_next_item(&r)) {
+        struct slice slave = json_skip(&r);
+        printf("slave     %.*s, at offset %" PRId64 ", %" PRId64 " bytes behind\n",
+               TEXT_OF(slave, "address"), NUMBER_OF(slave, "offset"), NUMBER_OF(slave, "lagBytes"));
+    }
+}
+
 static void print_name_servers(struct slice json)
 {
     struct json_reader r = json_find(json, "nameServers");
@@ -118,5 +132,6 @@ void print_report(struct slice json)
         print_traffic(traffic);
     printf("role      %.*s, id %" PRId64 ", in the cluster %.*s\n", TEXT_OF(broker, "role"),
            NUMBER_OF(broker, "id"), TEXT_OF(broker, "cluster"));
+    print_replication(json_find_raw(json, "replication"));
     print_name_servers(json);
 }

@@ -1,5 +1,6 @@
 /* The client commands on several brokers. The name server is a stand-in that lists what the test
  * says, dead brokers included, as a real one does until it notices. */
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -99,6 +100,12 @@ Test(fleet, commands_reach_every_master_and_say_which_one_is_down)
     ASSERT_EXIT(GANTRY(site, "send T 7"), 1, "no broker can take messages for T");
 }
 
+static bool has_printed(struct site site, const char *text)
+{
+    return strcmp(rig_shell(site.a, "cat out").output, text) == 0;
+}
+
+/* This slave is really on its own, so what is printed shows where it came from. */
 Test(fleet, a_slave_is_read_but_not_changed_when_its_master_is_gone)
 {
     struct rig *slave = rig_started("");
@@ -107,18 +114,33 @@ Test(fleet, a_slave_is_read_but_not_changed_when_its_master_is_gone)
     send_text(&site.a->client, "T", 0, "first");
     rig_do(slave, "gantry send -c broker.conf T first second");
 
-    /* The master goes once the consumer has read from it. */
-    struct outcome followed = GANTRY(
-        site,
-        scratch_path("consume T -f --count 2 >out 2>errors & until grep -qs . out errors; do "
-                     "sleep 0.01; done; kill %d; wait $!; status=$?; cat errors out; exit $status",
-                     site.a->launch.pid));
-    ASSERT_EXIT(followed, 3, "which may be behind\nfirst\nsecond\n");
-    AWAIT(launch_reap(&site.a->launch, false));
+    GANTRY(site, "consume T -f --count 3 >out 2>errors && echo 0 >status || echo $? >status &");
+    AWAIT(has_printed(site, "first\n"));
+    rig_crash(site.a);
+    AWAIT(has_printed(site, "first\nsecond\n"));
     ASSERT_EXIT(GANTRY(site, "topic describe T"), 3, "reading from its slave");
-    ASSERT_EXIT(GANTRY(site, "send T third"), 3, "sent to T on b");
-    ASSERT_EXIT(GANTRY(site, "topic delete T"), 3, "gantry: a: cannot connect");
-    cr_assert_str_eq(bodies_of(&slave->client, "T", 0), "first second ");
+    ASSERT_EXIT(GANTRY(site, "topic create T"), 3, "gantry: a: cannot connect");
+
+    rig_start(site.a);
+    rig_do(site.a, "gantry send -c broker.conf T second third");
+    AWAIT(strcmp(rig_shell(site.a, "cat status").output, "3\n") == 0);
+    cr_assert(has_printed(site, "first\nsecond\nthird\n"));
+    cr_assert_str_eq(rig_do(site.a, "grep -c 'which may be behind' errors"), "1\n");
+}
+
+Test(fleet, status_shows_both_ends_of_replication)
+{
+    struct rig *master = rig_started("");
+    unsigned port = master->launch.broker.port + 1;
+    struct rig *slave = rig_started(
+        scratch_path("brokerRole=SLAVE\nbrokerId=1\nhaMasterAddress=127.0.0.1:%u", port));
+    send_text(&master->client, "T", 0, "first");
+    const char *caught_up = scratch_path(", at offset %" PRId64 ", 0 bytes behind\n",
+                                         rig_store_number(master, "writeOffset"));
+    AWAIT(strstr(rig_shell(master, "gantry status -c broker.conf").output, caught_up));
+    ASSERT_CONTAINS(rig_shell(slave, "gantry status -c broker.conf").output,
+                    scratch_path("master    127.0.0.1:%u, following\n", port));
+    ASSERT_EXIT(rig_shell(slave, "gantry send -c broker.conf T second"), 1, "slave");
 }
 
 Test(fleet, a_change_stays_in_one_cluster)
