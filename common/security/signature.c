@@ -58,14 +58,24 @@ static bool sorts_before(struct slice a, struct slice b)
     return order != 0 ? order < 0 : a.size < b.size;
 }
 
-/* Returns how many are signed. Repeated names all count, so none can be added afterwards. */
+/* In the binary encoding Java writes a signed header's fields twice (rocketMQProtocolEncode), but
+ * signs them once. A repeat with another value counts, so that none can be added afterwards. */
+static bool is_repeat(const struct frame *frame, const struct frame_field *field)
+{
+    for (size_t i = (size_t)(field - frame->fields); i-- > 0;)
+        if (slice_equals(frame->fields[i].name, field->name))
+            return slice_equals(frame->fields[i].value, field->value);
+    return false;
+}
+
+/* Returns how many are signed. */
 static size_t sort_fields(const struct frame *frame, const char *omitted,
                           const struct frame_field *sorted[FRAME_FIELDS_MAX])
 {
     size_t count = 0;
     for (size_t i = 0; i < frame->field_count; i++) {
         const struct frame_field *field = &frame->fields[i];
-        if (slice_is(field->name, FIELD_SIGNATURE) ||
+        if (slice_is(field->name, FIELD_SIGNATURE) || is_repeat(frame, field) ||
             (omitted && slice_starts_with(field->name, slice_of_text(omitted))))
             continue;
         size_t place = count++;

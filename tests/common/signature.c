@@ -49,3 +49,11 @@ Test(signature, only_the_fields_that_clients_leave_unsigned_can_be_added)
                      rows[i].name);
     }
 }
+
+Test(signature, a_field_that_is_sent_twice_is_signed_once)
+{
+    AUTO_SIGNER struct signer signer = {0};
+    struct frame frame = known_frame();
+    frame.fields[frame.field_count++] = frame.fields[0];
+    cr_assert(signature_is_valid(&signer, "hush-hush", &frame));
+}
