@@ -33,7 +33,8 @@ static struct bufferevent *admit(struct event_base *base, void *context)
         bufferevent_trigger_event(visitors->all[0], BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
         forget_closed(visitors);
     }
-    struct bufferevent *visitor = bufferevent_socket_new(base, -1, 0);
+    /* If evhttp closed the socket, our reference would keep events on a number that gets reused. */
+    struct bufferevent *visitor = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
     ASSERT(visitor);
     bufferevent_setwatermark(visitor, EV_READ, 0, 2 * (size_t)VISITOR_INPUT_MAX);
     if (visitors->count < VISITORS_MAX) {
