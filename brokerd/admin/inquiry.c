@@ -1,5 +1,7 @@
 #include "brokerd/admin/inquiry.h"
 
+#include "common/link/messages.h"
+
 bool inquire(struct errand *errand, Pb__Control *request, Pb__Control__BodyCase expected,
              struct parcel *out)
 {
@@ -23,16 +25,13 @@ bool inquire_queues(struct errand *errand, const char *topic, int32_t count, con
         return errand_refuse(errand, RESPONSE_SYSTEM_ERROR,
                              "topic[%s] has more than %d queues; give it fewer with updateTopic",
                              topic, TOPIC_QUEUES_MAX);
-    AUTO_FREE Pb__QueueName *names = memory_zeroed((size_t)count + 1, sizeof *names);
-    AUTO_FREE Pb__QueueName **pointers = memory_zeroed((size_t)count + 1, sizeof(Pb__QueueName *));
+    AUTO_FREE Pb__QueueName **names = messages_new(&pb__queue_name__descriptor, (size_t)count);
     for (int32_t i = 0; i < count; i++) {
-        pb__queue_name__init(&names[i]);
-        names[i].topic = (char *)topic;
-        names[i].queue_id = (uint32_t)i;
-        pointers[i] = &names[i];
+        names[i]->topic = (char *)topic;
+        names[i]->queue_id = (uint32_t)i;
     }
     Pb__ReportQueues request = PB__REPORT_QUEUES__INIT;
-    request.queues = pointers;
+    request.queues = names;
     request.n_queues = (size_t)count;
     request.group = (char *)group;
     request.with_times = true;

@@ -2,6 +2,7 @@
 #include "brokerd/admin/audience.h"
 #include "brokerd/admin/handlers.h"
 #include "brokerd/admin/inquiry.h"
+#include "common/link/messages.h"
 
 static bool share_a_row(const Pb__GroupOffset *a, const Pb__GroupOffset *b)
 {
@@ -111,18 +112,17 @@ void run_clone_group_offsets(struct errand *errand)
         return;
 
     const Pb__OffsetList *list = answer.control->offset_list;
-    AUTO_FREE Pb__GroupOffset *copies = memory_zeroed(list->n_offsets + 1, sizeof *copies);
-    AUTO_FREE Pb__GroupOffset **pointers =
-        memory_zeroed(list->n_offsets + 1, sizeof(Pb__GroupOffset *));
+    AUTO_FREE Pb__GroupOffset **copies =
+        messages_new(&pb__group_offset__descriptor, list->n_offsets);
     Pb__ChangeOffsets change = PB__CHANGE_OFFSETS__INIT;
-    change.offsets = pointers;
+    change.offsets = copies;
     for (size_t i = 0; i < list->n_offsets; i++) {
         if (!takes_left_topics &&
             audience_has_left(&errand->broker->consumers, source, list->offsets[i]->topic))
             continue;
-        copies[i] = *list->offsets[i];
-        copies[i].group = target;
-        pointers[change.n_offsets++] = &copies[i];
+        Pb__GroupOffset *copy = copies[change.n_offsets++];
+        *copy = *list->offsets[i];
+        copy->group = target;
     }
     instruct(errand, &CONTROL(CHANGE_OFFSETS, change_offsets, &change));
 }
