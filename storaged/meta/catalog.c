@@ -4,6 +4,11 @@
 #include "common/clock/clock.h"
 #include "storaged/disk/seal.h"
 
+enum {
+    JOURNALED_FROM = 1000, /* Entries. A smaller table's file is written at each change. */
+    JOURNAL_LIFE_MS = 5000,
+};
+
 /* RocketMQ's tables have a `table_name`. Gantry's own are sealed files. */
 static const struct {
     const char *file_name;
@@ -69,6 +74,8 @@ bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root, st
     *catalog = (struct catalog){.table = table};
     if (!FILES[table].table_name)
         return load_sealed(catalog, root, err);
+    if (table != PB__TABLE__TABLE_FILTERS)
+        catalog->journal.path = text_format("%s/gantry/%s.journal", root, FILES[table].file_name);
     if (!config_file_load(&catalog->file, root, FILES[table].file_name, FILES[table].table_name,
                           config_check_object, err))
         return false;
@@ -79,6 +86,30 @@ bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root, st
     catalog->version_counter = json_find_i64(version, "counter", 0);
     catalog->version_timestamp_ms = json_find_i64(version, "timestamp", 0);
     return true;
+}
+
+/* {"counter":n,"timestamp":n,"rows":{name:entry or null}} */
+static void take_journal_entry(void *context, struct slice entry)
+{
+    struct catalog *catalog = context;
+    catalog->version_counter = json_find_i64(entry, "counter", catalog->version_counter);
+    catalog->version_timestamp_ms = json_find_i64(entry, "timestamp", 0);
+    struct json_reader r = json_find(entry, "rows");
+    json_enter_object(&r);
+    for (struct json_string key; json_next_field(&r, &key);) {
+        AUTO_FREE char *name = json_string_copy(key);
+        if (json_read_null(&r))
+            obtain(catalog, slice_of_text(name))->json.size = 0;
+        else
+            take_row(catalog, key, &r);
+    }
+}
+
+bool catalog_load_journal(struct catalog *catalog, struct error *err)
+{
+    catalog->rewrite_due_ms = clock_monotonic_ms() + JOURNAL_LIFE_MS;
+    return !catalog->journal.path ||
+           journal_read(&catalog->journal, take_journal_entry, catalog, err);
 }
 
 static void free_entry(struct catalog_entry *entry)
@@ -94,6 +125,7 @@ void catalog_close(struct catalog *catalog)
     TABLE_FREE(catalog->entries, free_entry);
     VECTOR_FREE(&catalog->staged);
     config_file_close(&catalog->file);
+    free(TAKE(catalog->journal.path));
 }
 
 struct slice catalog_get(const struct catalog *catalog, struct slice name)
@@ -140,13 +172,13 @@ static void write_rows(const struct catalog *catalog, struct json_writer *w)
             json_field_raw(w, entry->name, buffer_slice(&entry->json));
 }
 
-static bool advance_version(struct catalog *catalog, struct error *err)
+static bool note_version(struct catalog *catalog, struct error *err)
 {
     AUTO_BUFFER struct buffer change = {0};
     struct json_writer w = json_writer_over(&change, JSON_COMPACT);
     json_begin_object(&w);
-    json_field_i64(&w, "counter", catalog->version_counter += catalog->version_counter < INT64_MAX);
-    json_field_i64(&w, "timestamp", catalog->version_timestamp_ms = clock_wall_ms());
+    json_field_i64(&w, "counter", catalog->version_counter);
+    json_field_i64(&w, "timestamp", catalog->version_timestamp_ms);
     json_end_object(&w);
 
     struct buffer *other = &catalog->file.other;
@@ -175,19 +207,54 @@ static bool write_file(struct catalog *catalog, struct error *err)
         json_end_object(&w);
         return seal_save(&FILES[catalog->table].seal, catalog->file.path, buffer_slice(&text), err);
     }
-    if (catalog->table != PB__TABLE__TABLE_FILTERS && !advance_version(catalog, err))
+    if (catalog->table != PB__TABLE__TABLE_FILTERS && !note_version(catalog, err))
         return false;
     struct json_writer w = config_file_begin(&catalog->file, &text);
     write_rows(catalog, &w);
     config_file_end(&w);
-    return config_file_save(&catalog->file, buffer_slice(&text), err);
+    return config_file_save(&catalog->file, buffer_slice(&text), err) &&
+           (!catalog->journal.exists || journal_remove(&catalog->journal, err));
+}
+
+static bool write_journal(struct catalog *catalog, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct json_writer w = json_writer_over(&text, JSON_COMPACT);
+    json_begin_object(&w);
+    json_field_i64(&w, "counter", catalog->version_counter);
+    json_field_i64(&w, "timestamp", catalog->version_timestamp_ms);
+    json_key(&w, "rows");
+    json_begin_object(&w);
+    VECTOR_EACH(entry, &catalog->staged)
+        json_field_raw(&w, (*entry)->name,
+                       (*entry)->json.size > 0 ? buffer_slice(&(*entry)->json) : SLICE("null"));
+    json_end_object(&w);
+    json_end_object(&w);
+    if (!catalog->journal.exists)
+        catalog->rewrite_due_ms = clock_monotonic_ms() + JOURNAL_LIFE_MS;
+    return journal_append(&catalog->journal, buffer_slice(&text), err);
+}
+
+static bool write_changes(struct catalog *catalog, struct error *err)
+{
+    catalog->version_counter += catalog->version_counter < INT64_MAX;
+    catalog->version_timestamp_ms = clock_wall_ms();
+    bool is_large = catalog->journal.path && HASH_COUNT(catalog->entries) >= JOURNALED_FROM;
+    return is_large && !config_file_needs_saving(&catalog->file) ? write_journal(catalog, err)
+                                                                 : write_file(catalog, err);
+}
+
+bool catalog_fold_journal(struct catalog *catalog, struct error *err)
+{
+    catalog->rewrite_due_ms = clock_monotonic_ms() + JOURNAL_LIFE_MS;
+    return !catalog->journal.exists || write_file(catalog, err);
 }
 
 bool catalog_save(struct catalog *catalog, struct error *err)
 {
     bool is_due = catalog->staged.count > 0 || (config_file_needs_saving(&catalog->file) &&
                                                 catalog->file.source != CONFIG_ABSENT);
-    bool ok = !is_due || write_file(catalog, err);
+    bool ok = !is_due || write_changes(catalog, err);
     VECTOR_EACH(each, &catalog->staged) {
         struct catalog_entry *entry = *each;
         if (!ok) {

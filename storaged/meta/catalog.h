@@ -8,6 +8,7 @@
 #include "common/memory/vector.h"
 #include "proto/control.pb-c.h"
 #include "storaged/meta/config_file.h"
+#include "storaged/meta/journal.h"
 
 enum {
     CATALOG_COUNT = PB__TABLE__TABLE_REPLICAS + 1
@@ -25,6 +26,9 @@ struct catalog {
     Pb__Table table;
     struct config_file file; /* Of Gantry's own tables, only the path. */
     struct catalog_entry *entries;
+    struct journal journal;
+    int64_t
+        rewrite_due_ms; /* Monotonic. When the file is to take in the journal, if there is one. */
     VECTOR(struct catalog_entry *) staged;
     int64_t version_counter;
     int64_t version_timestamp_ms;
@@ -34,6 +38,8 @@ struct catalog {
 MUST_USE bool catalog_load(struct catalog *catalog, Pb__Table table, const char *root,
                            struct error *err);
 void catalog_close(struct catalog *catalog);
+/* Applies the journal, which only counts if Gantry ran last. Changes nothing on disk. */
+MUST_USE bool catalog_load_journal(struct catalog *catalog, struct error *err);
 
 /* Empty if there is no such entry. */
 struct slice catalog_get(const struct catalog *catalog, struct slice name);
@@ -46,3 +52,5 @@ MUST_USE bool catalog_stage_whole(struct catalog *catalog, struct slice name, st
                                   struct error *err);
 /* Makes the staged changes durable, or undoes them. Also restores a file that was damaged. */
 MUST_USE bool catalog_save(struct catalog *catalog, struct error *err);
+/* Writes the file if it lacks changes that the journal has. Nothing may be staged. */
+MUST_USE bool catalog_fold_journal(struct catalog *catalog, struct error *err);

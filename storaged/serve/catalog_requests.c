@@ -1,5 +1,6 @@
 #include "storaged/serve/catalog_requests.h"
 
+#include "common/clock/clock.h"
 #include "common/log/log.h"
 #include "common/service/crash_point.h"
 
@@ -104,4 +105,19 @@ void catalog_requests_answer(struct catalog_requests *requests)
     VECTOR_EACH(request, &requests->staged)
         pb__control__free_unpacked(*request, NULL);
     VECTOR_FREE(&requests->staged);
+}
+
+int catalog_requests_fold(struct catalog_requests *requests)
+{
+    int64_t wait_ms = -1;
+    for (struct catalog *catalog = requests->store->catalogs;
+         catalog < requests->store->catalogs + CATALOG_COUNT; catalog++) {
+        struct error err;
+        if (catalog->journal.exists && clock_monotonic_ms() >= catalog->rewrite_due_ms &&
+            !catalog_fold_journal(catalog, &err))
+            log_failure(LOG_LEVEL_WARN, &err);
+        if (catalog->journal.exists)
+            wait_ms = MAX(catalog->rewrite_due_ms - clock_monotonic_ms(), 0);
+    }
+    return (int)wait_ms;
 }

@@ -15,6 +15,8 @@ void catalog_requests_stage(struct catalog_requests *requests, struct parcel *pa
 bool catalog_requests_are_full(const struct catalog_requests *requests);
 /* Saves and answers. A broken link shows at the next receive. */
 void catalog_requests_answer(struct catalog_requests *requests);
+/* Folds the journals that are due into their files. Returns the time until the next, or -1. */
+int catalog_requests_fold(struct catalog_requests *requests);
 
 /* A message that borrows from a catalog. */
 struct catalog_message {

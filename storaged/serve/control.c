@@ -120,7 +120,9 @@ bool control_serve(const struct service *service, struct loop *loop, struct link
                               .clerk = {.service = service, .crew = loop->crew, .link = link}};
     bool ok = attach(service, loop, link, err);
     catalog_requests_answer(&session.puts); /* It saves a cut. */
-    while (ok && wait_readable(link_fd(link), service->stop_fd, -1)) {
+    while (ok && !wait_readable(service->stop_fd, -1, 0)) {
+        if (!wait_readable(link_fd(link), service->stop_fd, catalog_requests_fold(&session.puts)))
+            continue;
         /* Changes that have queued up behind the last save share the next. */
         do
             ok = take_request(&session, err);

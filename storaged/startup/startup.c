@@ -44,7 +44,8 @@ static bool take_lock(struct startup *startup, struct error *err)
 
 static bool load_catalog(struct store *store, Pb__Table table, struct error *err)
 {
-    return catalog_load(&store->catalogs[table], table, store->root, err);
+    return catalog_load(&store->catalogs[table], table, store->root, err) &&
+           (!store->lock.last_was_gantry || catalog_load_journal(&store->catalogs[table], err));
 }
 
 static bool load_topics(struct startup *startup, struct error *err)

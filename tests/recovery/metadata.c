@@ -184,3 +184,29 @@ Test(full_disk, refuses_sends_serves_pulls_and_recovers_unaided)
     rig_do(rig, "grep -F '\"T@g\":{0:21}' store/config/consumerOffset.json");
     rig_verify_store(rig);
 }
+
+Test(metadata, of_a_large_table_is_journaled_and_reaches_the_file_by_itself)
+{
+    struct rig *rig = rig_started("");
+    for (int i = 0; i < 1100; i++)
+        MUST(request_create_topic(&rig->client, scratch_path("Topic%d", i), 2, err));
+    ASSERT_CODE(ask(&rig->client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=Topic7"),
+                RESPONSE_SUCCESS);
+    rig_crash(rig);
+    rig_do(rig, "printf torn >>store/gantry/topics.json.journal");
+
+    rig_start(rig);
+    MUST(request_create_topic(&rig->client, "Last", 2, err));
+    rig_crash(rig);
+    rig_start(rig);
+    const char *topics = text_of(ask(&rig->client, REQUEST_GET_ALL_TOPIC_CONFIG, NULL, " ")->body);
+    cr_assert(strstr(topics, "\"Topic1099\"") && strstr(topics, "\"Last\"") &&
+              !strstr(topics, "\"Topic7\""));
+    AWAIT(rig_shell(
+              rig,
+              "grep -q Last store/config/topics.json && ! test -e store/gantry/topics.json.journal")
+              .status == 0);
+    MUST(request_create_topic(&rig->client, "AtTheStop", 2, err));
+    rig_stop(rig);
+    rig_do(rig, "grep -q AtTheStop store/config/topics.json");
+}

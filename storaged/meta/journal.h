@@ -1,0 +1,23 @@
+/* journal: the changes to a large table since its JSON file was written, in gantry/<file>.journal.
+ *
+ * Rewriting the file for each change would make creating n topics cost n squared. The journal is
+ * sealed entries, one after the other. Each is synced before the next, so only the last can be
+ * torn. Threads: one at a time. */
+#pragma once
+
+#include "common/bytes/buffer.h"
+#include "common/error/error.h"
+
+struct journal {
+    char *path;    /* NULL: the table has none. */
+    uint64_t size; /* Of the sound entries. */
+    bool exists;
+    bool is_named_durably;
+};
+
+/* Calls `take` for each entry. Changes nothing. */
+MUST_USE bool journal_read(struct journal *journal, void (*take)(void *context, struct slice entry),
+                           void *context, struct error *err);
+/* Durably. */
+MUST_USE bool journal_append(struct journal *journal, struct slice entry, struct error *err);
+MUST_USE bool journal_remove(struct journal *journal, struct error *err);
