@@ -159,6 +159,7 @@ bool message_store(struct request *request, struct record sent, bool is_dead_let
     terms.queue_id = real_queue_id;
     terms.waits = !wishes.skips_waiting;
     terms.listener = listener;
+    terms.is_read_back = wishes.is_transactional;
     return sends_add(request, &sent, &terms);
 }
 

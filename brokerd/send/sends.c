@@ -155,6 +155,8 @@ static void answer(struct reactor *reactor, struct pending_send *send,
     send->is_answered = true;
     reactor->sends.eager -= is_eager(reactor, send);
     enum append_state state = state_of(send);
+    if (state == APPEND_STAMPED && settings_use_pool(reactor->broker->settings))
+        state = APPEND_APPENDED;
     if (state == APPEND_APPENDED)
         count_stored(reactor, send);
     if (send->terms.listener) {
@@ -216,9 +218,19 @@ static struct pending_send *first_finished(const struct reactor *reactor, uint64
     return send && send->next <= head && find_replication(reactor, send, out_code) ? send : NULL;
 }
 
+/* The next send that storaged has dealt with, if it is to be answered from the transient pool. */
+static struct pending_send *next_pooled(const struct reactor *reactor)
+{
+    const struct sends *sends = &reactor->sends;
+    bool is_there = settings_use_pool(reactor->broker->settings) && sends->pooled < sends->count &&
+                    state_of(pending_at(sends, sends->pooled)) != APPEND_WAITING;
+    return is_there ? pending_at(sends, sends->pooled) : NULL;
+}
+
 bool sends_have_news(struct reactor *reactor)
 {
-    return first_finished(reactor, ring_head(&reactor->lane->appends), &(enum response_code){0});
+    return next_pooled(reactor) ||
+           first_finished(reactor, ring_head(&reactor->lane->appends), &(enum response_code){0});
 }
 
 bool sends_answer(struct reactor *reactor)
@@ -234,7 +246,11 @@ bool sends_answer(struct reactor *reactor)
             answer(reactor, send, code);
         caller_release(send->caller);
         reclaimed = send->next;
+        sends->pooled -= sends->pooled > 0;
     }
+    for (struct pending_send *send; (send = next_pooled(reactor)); sends->pooled++)
+        if (!send->is_answered && !send->terms.is_read_back && !send->terms.is_plain)
+            answer(reactor, send, RESPONSE_SUCCESS);
     if (reclaimed) {
         ring_reclaim(&reactor->lane->appends, reclaimed);
         sends->full_since_ms = 0;

@@ -19,6 +19,8 @@ struct send_terms {
     uint32_t queue_id; /* For the response. */
     bool waits;        /* For the sync and the slave, where the settings ask for them. */
     bool is_plain;     /* The response has no fields, and is a success if the records are stored. */
+    bool is_read_back; /* Its sender will name it at once, so it cannot stay in the transient pool.
+                        */
     struct tally *tally;
     struct send_listener *listener;
 };
@@ -39,6 +41,7 @@ struct sends {
     size_t first;
     size_t count;
     size_t eager;          /* How many are to be answered before their sync. */
+    size_t pooled;         /* How many, from the first, have been seen in the transient pool. */
     int64_t full_since_ms; /* 0 while the ring has room. */
     uint32_t unrouted;     /* Counts the sends that leave the queue to the broker. */
 };

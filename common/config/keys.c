@@ -235,6 +235,15 @@ const struct key KEYS[] = {
      DOC("Milliseconds between saves of `consumerOffset.json`.")},
     {"syncFlushTimeout", NUMBER(sync_flush_timeout_ms, 5000, 1, INT32_MAX),
      DOC("Milliseconds that a send waits for its sync before `FLUSH_DISK_TIMEOUT`.")},
+    {"transientStorePoolEnable", FLAG(transient_store_pool_enable, false),
+     DOC("Answers a send before it is written to the log, so it is lost if `brokerd` and "
+         "`storaged` "
+         "die together. Only for an `ASYNC_MASTER` with `ASYNC_FLUSH`.")},
+    {"commitIntervalCommitLog", NUMBER(commit_interval_commit_log_ms, 200, 0, INT32_MAX),
+     DOC("The most milliseconds that such a send stays unwritten while nobody reads.")},
+    {"warmMapedFileEnable", FLAG(warm_maped_file_enable, false),
+     DOC("Writes zeros ahead of the log's end, so that a sync allocates no blocks. It doubles the "
+         "bytes written.")},
 
     {"accessMessageInMemoryMaxRatio", NUMBER(access_message_in_memory_max_ratio, 40, 0, 100),
      DOC("The newest part of the log that counts as in memory, in percent of RAM.")},

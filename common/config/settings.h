@@ -165,6 +165,9 @@ struct settings {
     _Atomic int64_t flush_interval_consume_queue_ms;
     _Atomic int64_t flush_consumer_offset_interval_ms;
     _Atomic int64_t sync_flush_timeout_ms;
+    bool transient_store_pool_enable; /* See settings_use_pool. */
+    _Atomic int64_t commit_interval_commit_log_ms;
+    bool warm_maped_file_enable;
 
     /* Pulls. */
     int64_t access_message_in_memory_max_ratio;
@@ -215,6 +218,13 @@ void settings_print(const struct settings *settings, enum settings_selection sel
 /* As broker.conf spells it. */
 const char *flush_disk_type_name(enum flush_disk_type type);
 const char *broker_role_name(enum broker_role role);
+
+/* The pool is for brokers whose acknowledgements promise nothing of a disk or a slave. */
+static inline bool settings_use_pool(const struct settings *settings)
+{
+    return settings->transient_store_pool_enable && settings->flush_disk_type == FLUSH_ASYNC &&
+           settings->broker_role == ROLE_ASYNC_MASTER;
+}
 
 /* How much of the log's end counts as being in memory. It asks the system each time. */
 uint64_t settings_in_memory_bytes(const struct settings *settings);

@@ -203,12 +203,14 @@ bool keeper_finish(struct keeper *keeper, struct error *err)
 bool keeper_catch_up(struct keeper *keeper, struct error *err)
 {
     const struct store *store = keeper->store;
-    uint64_t offset = store->log.written;
-    flusher_order(keeper->flusher, offset);
-    for (int64_t deadline_ms = clock_monotonic_ms() + SYNC_WAIT_MAX_MS; store->log.durable < offset;
-         wait_readable(-1, -1, 1))
+    uint64_t stamped = store->log.stamped;
+    uint64_t written = store->log.written;
+    int64_t deadline_ms = clock_monotonic_ms() + SYNC_WAIT_MAX_MS;
+    for (; store->log.durable < MAX(stamped, written); wait_readable(-1, -1, 1)) {
+        flusher_order(keeper->flusher, store->log.written);
         if (clock_monotonic_ms() >= deadline_ms || worker_is_stopping(&keeper->worker))
             return error_set(err, ERROR_TIMEOUT,
                              "the log is not being synced; see `gantry status`");
+    }
     return run_round(keeper, ROUND_FORCED, err);
 }

@@ -25,6 +25,7 @@ struct commit_log {
     _Atomic uint64_t min;     /* Retention raises it. */
     _Atomic uint64_t written; /* Whoever loads either may read the log up to there. */
     _Atomic uint64_t durable;
+    _Atomic uint64_t stamped; /* With the transient pool: how far `written` will get by itself. */
 
     pthread_mutex_t mutex;
     VECTOR(struct log_file) files;

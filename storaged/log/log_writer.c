@@ -13,7 +13,8 @@ enum {
 
 void log_writer_init(struct log_writer *writer, struct commit_log *log)
 {
-    *writer = (struct log_writer){.log = log, .file = LOG_HANDLE_NONE, .end = log->written};
+    *writer = (struct log_writer){
+        .log = log, .file = LOG_HANDLE_NONE, .start = log->written, .end = log->written};
 }
 
 void log_writer_close(struct log_writer *writer)
@@ -24,7 +25,7 @@ void log_writer_close(struct log_writer *writer)
 
 bool log_writer_has_room(const struct log_writer *writer)
 {
-    uint64_t start = writer->log->written;
+    uint64_t start = writer->start;
     return writer->kept.size == 0 && writer->piece_count + PIECES_PER_ADD_MAX <= RUN_PIECES_MAX &&
            writer->end - start < RUN_SIZE_MAX &&
            writer->end < commit_log_base_of(writer->log, start) + writer->log->file_size;
@@ -63,9 +64,9 @@ void log_writer_add(struct log_writer *writer, struct slice records, bool is_bat
     add_piece(writer, records);
 }
 
-static void keep_run(struct log_writer *writer)
+void log_writer_keep(struct log_writer *writer)
 {
-    if (writer->kept.size > 0)
+    if (writer->kept.size > 0 || writer->piece_count == 0)
         return;
     for (size_t i = 0; i < writer->piece_count; i++)
         buffer_add(&writer->kept, slice_of(writer->pieces[i].iov_base, writer->pieces[i].iov_len));
@@ -76,7 +77,7 @@ static void keep_run(struct log_writer *writer)
 static bool write_pieces(struct log_writer *writer, struct error *err)
 {
     const struct log_handle *file = &writer->file;
-    uint64_t position = writer->log->written - file->base;
+    uint64_t position = writer->start - file->base;
     size_t size = 0;
     for (size_t i = 0; i < writer->piece_count; i++)
         size += writer->pieces[i].iov_len;
@@ -85,7 +86,7 @@ static bool write_pieces(struct log_writer *writer, struct error *err)
         return true;
     if (done < 0)
         return error_from_errno(err, errno, "cannot write to %s", file->path);
-    keep_run(writer);
+    log_writer_keep(writer);
     return file_write_at(file->fd, file->path, buffer_slice(&writer->kept), position, err);
 }
 
@@ -101,14 +102,32 @@ static bool write_held_magic(struct log_writer *writer, struct error *err)
 bool log_writer_write(struct log_writer *writer, struct error *err)
 {
     struct commit_log *log = writer->log;
-    if (!commit_log_seek(log, &writer->file, log->written, O_WRONLY, err) ||
+    if (!commit_log_seek(log, &writer->file, writer->start, O_WRONLY, err) ||
         !write_pieces(writer, err) || !write_held_magic(writer, err)) {
-        keep_run(writer);
+        log_writer_keep(writer);
         return error_add_disk_usage(err, log->folders.all.items[0]);
     }
-    log->written = writer->end;
+    log->written = writer->start = writer->end;
     writer->piece_count = 0;
     writer->held_magic_at = 0;
     buffer_free(&writer->kept);
     return true;
+}
+
+void log_writer_pass(struct log_writer *writer, struct log_writer *to)
+{
+    to->start = writer->start;
+    to->end = writer->end;
+    to->piece_count = writer->piece_count;
+    to->held_magic_at = writer->held_magic_at;
+    to->kept = writer->kept;
+    memcpy(to->pieces, writer->pieces, writer->piece_count * sizeof *to->pieces);
+    memcpy(to->blank, writer->blank, sizeof to->blank);
+    if (to->pieces[to->piece_count - 1].iov_base == writer->blank)
+        to->pieces[to->piece_count - 1].iov_base = to->blank;
+
+    writer->start = writer->end;
+    writer->piece_count = 0;
+    writer->held_magic_at = 0;
+    writer->kept = (struct buffer){0};
 }

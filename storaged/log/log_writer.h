@@ -3,7 +3,7 @@
  * A kill can stop a write between any two pages. A single record is then torn and recovery drops
  * it, but the first part of a batch would be sound. So the magic of the run's first batch is
  * written last, and until then the log ends there.
- * Threads: the append loop. */
+ * Threads: one for each writer. */
 #pragma once
 
 #include <sys/uio.h>
@@ -17,7 +17,8 @@ enum {
 struct log_writer {
     struct commit_log *log;
     struct log_handle file;
-    uint64_t end; /* Of the run, which begins at log->written. */
+    uint64_t start; /* Of the run. It is written once log->written is there. */
+    uint64_t end;
     struct iovec pieces[RUN_PIECES_MAX];
     size_t piece_count;
     uint64_t held_magic_at; /* 0: none is held back. */
@@ -47,3 +48,8 @@ void log_writer_add(struct log_writer *writer, struct slice records, bool is_bat
 /* Advances log->written. After a failure the run is kept, and nothing may be added until another
  * call has written it. */
 MUST_USE bool log_writer_write(struct log_writer *writer, struct error *err);
+
+/* Copies the run, so that it borrows no more. Nothing can be added to it then. */
+void log_writer_keep(struct log_writer *writer);
+/* Gives the run to a writer that has none, and begins the next. */
+void log_writer_pass(struct log_writer *writer, struct log_writer *to);

@@ -44,6 +44,17 @@ static void fault_in(const struct log_handle *file, uint64_t position, size_t si
     munmap(pages, lead + size);
 }
 
+/* Blocks that have been written once need no journal commit at the next sync. A failure is
+ * none here either. */
+static void write_zeros(const struct log_handle *file, uint64_t position, size_t size)
+{
+    static const uint8_t zeros[64 * KIB];
+    for (size_t done = 0; done < size; done += sizeof zeros)
+        if (pwrite(file->fd, zeros, MIN(size - done, sizeof zeros), (off_t)(position + done)) < 0)
+            return;
+    sync_file_range(file->fd, (off_t)position, (off_t)size, SYNC_FILE_RANGE_WRITE);
+}
+
 static bool prepare_step(struct preparer *preparer, struct log_handle *file, struct error *err)
 {
     struct commit_log *log = preparer->log;
@@ -59,7 +70,9 @@ static bool prepare_step(struct preparer *preparer, struct log_handle *file, str
     size_t size = MIN(STEP - position % STEP, log->file_size - position);
     if (!reserve(file, position, &size, err))
         return false;
-    if (preparer->faults_pages_in && preparer->wanted <= from)
+    if (preparer->writes_zeros && preparer->wanted <= from)
+        write_zeros(file, position, size);
+    else if (preparer->faults_pages_in && preparer->wanted <= from)
         fault_in(file, position, size);
     preparer->ready = from + size;
     return true;

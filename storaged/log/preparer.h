@@ -12,6 +12,7 @@
 struct preparer {
     struct commit_log *log;
     bool faults_pages_in;
+    bool writes_zeros;
     /* Called on the preparer's thread: before a new file is ready, and after any change. */
     void (*on_new_file)(void *context, uint64_t base);
     void (*on_change)(void *context);
@@ -24,7 +25,7 @@ struct preparer {
     uint64_t woken_at; /* The append loop's. */
 };
 
-/* Fill the first five fields before. */
+/* Fill the first six fields before. */
 void preparer_start(struct preparer *preparer);
 void preparer_stop(struct preparer *preparer);
 

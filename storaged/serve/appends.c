@@ -8,6 +8,7 @@ enum {
     /* Bounds what a restart must replay and write again when the disk is slower than the sends. */
     UNSYNCED_MAX = 512 * MIB,
     WRITE_RETRY_MS = 100,
+    STALL_POLL_MS = 2,
 };
 
 static enum ring_state peek(struct ring *ring, uint64_t position, struct append *out)
@@ -61,10 +62,16 @@ void appends_init(struct appends *appends, struct crew *crew, struct watches *wa
                                 .sources = {{.ring = &crew->courier.loop_end}},
                                 .source_count = 1};
     log_writer_init(&appends->writer, &crew->store->log);
+    appends->pool.is_used = settings_use_pool(crew->store->settings);
+    if (appends->pool.is_used)
+        committer_start(&appends->pool.committer, crew);
 }
 
 void appends_close(struct appends *appends)
 {
+    appends_forget_lanes(appends);
+    if (appends->pool.is_used)
+        committer_stop(&appends->pool.committer);
     log_writer_close(&appends->writer);
     VECTOR_FREE(&appends->placing.records);
     buffer_free(&appends->refusal);
@@ -85,25 +92,36 @@ static bool is_stored(struct appends *appends, const struct append *append, stru
     return true;
 }
 
+static int compare_latest_first(const void *a, const void *b)
+{
+    uint64_t left = ((const struct append *)a)->header->stamp.commitlog_offset;
+    uint64_t right = ((const struct append *)b)->header->stamp.commitlog_offset;
+    return (left < right) - (left > right);
+}
+
 bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct error *err)
 {
     AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
     for (size_t i = 0; i < lanes->count; i++) {
         struct ring *ring = &lanes->lanes[i].appends;
-        appends->sources[1 + i] = (struct append_source){ring, ring_head(ring), ring_head(ring)};
+        appends->sources[1 + i] = (struct append_source){ring, ring_head(ring), ring_head(ring), 0};
         struct append append = {.next = ring_head(ring)};
         enum ring_state state;
         while ((state = peek(ring, append.next, &append)) == RING_ENTRY) {
             bool stored = true;
             if (has_place(state_of(&append)) && !is_stored(appends, &append, &file, &stored, err))
                 return false;
-            if (!stored)
+            if (!stored && appends->pool.is_used)
+                VECTOR_PUSH(&appends->pool.redo, append);
+            else if (!stored)
                 atomic_store(&append.header->state, APPEND_WAITING);
             CRASH_POINT("storaged.reconciling");
         }
         if (state == RING_DAMAGED)
             return report_damage(err);
     }
+    VECTOR_SORT(&appends->pool.redo, compare_latest_first);
+    appends->pool.has_met_lanes = true;
     appends->source_count = 1 + lanes->count;
     return true;
 }
@@ -111,6 +129,9 @@ bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct e
 void appends_forget_lanes(struct appends *appends)
 {
     appends->source_count = 1;
+    VECTOR_FREE(&appends->pool.redo);
+    if (appends->pool.is_used)
+        committer_drain(&appends->pool.committer, &appends->writer);
 }
 
 static void refuse(struct ring *ring, const struct append *append, const char *reason)
@@ -142,6 +163,7 @@ static bool add_to_run(struct appends *appends, struct ring *ring, const struct 
         log_writer_add(&appends->writer, slice_of(append->records, append->size),
                        appends->placing.records.count > 1);
     placing_commit(&appends->placing, append);
+    appends->pool.is_wanted |= appends->placing.needs_noting;
     return true;
 }
 
@@ -207,29 +229,110 @@ static enum step take_one(struct appends *appends, struct ring *ring, const stru
     return add_to_run(appends, ring, append, now_ms) ? STEP_TAKEN : STEP_DAMAGED;
 }
 
+/* Its records get the stamps that they had, as long as the log has lost nothing before them. */
+static enum step redo_one(struct appends *appends, const struct append *append)
+{
+    struct log_writer *writer = &appends->writer;
+    struct stamp stamp = append->header->stamp;
+    uint64_t place = log_writer_place(writer, append->size);
+    if (stamp.commitlog_offset == roundup(writer->end, writer->log->file_size))
+        place = stamp.commitlog_offset;
+    if (admit(appends, place + append->size + RECORD_BLANK_SIZE) != ADMIT ||
+        !log_writer_has_room(writer))
+        return STEP_NOT_NOW;
+    if (place != writer->end) {
+        log_writer_add_blank(writer);
+        return STEP_NOT_NOW;
+    }
+    stamp.commitlog_offset = place;
+    enum placing_result result = placing_prepare(&appends->placing, append, &stamp);
+    if (result != PLACING_READY) {
+        atomic_store(&append->header->state, APPEND_WAITING); /* Then it is refused as any other. */
+        return STEP_TAKEN;
+    }
+    append->header->stamp = stamp;
+    log_writer_add(writer, slice_of(append->records, append->size),
+                   appends->placing.records.count > 1);
+    placing_commit(&appends->placing, append);
+    return STEP_TAKEN;
+}
+
+/* True once the pool lets new entries be stamped. */
+static bool catch_up_pool(struct appends *appends, bool *worked)
+{
+    struct pool *pool = &appends->pool;
+    for (; pool->redo.count > 0 && redo_one(appends, &VECTOR_LAST(&pool->redo)) == STEP_TAKEN;
+         pool->redo.count--)
+        *worked = pool->is_wanted = true;
+    appends->is_stalled |= pool->redo.count > 0;
+    return pool->has_met_lanes && pool->redo.count == 0 &&
+           appends->writer.log->written >= pool->courier_end;
+}
+
+static bool take_from(struct appends *appends, struct append_source *source, int64_t now_ms,
+                      bool *worked)
+{
+    struct append append;
+    enum ring_state state;
+    enum step step = STEP_TAKEN;
+    while ((state = peek(source->ring, source->taken, &append)) == RING_ENTRY &&
+           (step = take_one(appends, source->ring, &append, now_ms)) == STEP_TAKEN) {
+        source->taken = append.next;
+        *worked = true;
+    }
+    return state != RING_DAMAGED && step != STEP_DAMAGED;
+}
+
 static bool gather_run(struct appends *appends, bool *worked)
 {
+    struct pool *pool = &appends->pool;
     int64_t now_ms = clock_wall_ms();
     appends->is_stalled = false;
     appends->first_source++;
     WITH_LOCK(&appends->crew->store->queues.mutex);
+    if (pool->is_used && !catch_up_pool(appends, worked))
+        return true;
     for (size_t i = 0; i < appends->source_count; i++) {
-        struct append_source *source =
-            &appends->sources[(appends->first_source + i) % appends->source_count];
-        struct ring *ring = source->ring;
-        uint64_t *taken = &source->taken;
-        struct append append;
-        enum ring_state state;
-        enum step step = STEP_TAKEN;
-        while ((state = peek(ring, *taken, &append)) == RING_ENTRY &&
-               (step = take_one(appends, ring, &append, now_ms)) == STEP_TAKEN) {
-            *taken = append.next;
-            *worked = true;
-        }
-        if (state == RING_DAMAGED || step == STEP_DAMAGED)
+        size_t source = (appends->first_source + i) % appends->source_count;
+        uint64_t end_before = appends->writer.end;
+        if (!take_from(appends, &appends->sources[source], now_ms, worked))
             return false;
+        if (pool->is_used && source == 0 && appends->writer.end != end_before) {
+            pool->courier_end = appends->writer.end;
+            pool->is_wanted = true;
+            break;
+        }
     }
     return true;
+}
+
+static void commit_if_due(struct appends *appends, bool *worked)
+{
+    struct pool *pool = &appends->pool;
+    struct crew *crew = appends->crew;
+    int64_t now_ms = clock_monotonic_ms();
+    crew->store->log.stamped = appends->writer.end;
+    preparer_want(&crew->preparer, appends->writer.end);
+    if (pool->commit_due_ms == 0)
+        pool->commit_due_ms = now_ms + crew->store->settings->commit_interval_commit_log_ms;
+    pool->is_wanted |= now_ms >= pool->commit_due_ms || !log_writer_has_room(&appends->writer) ||
+                       appends->is_stalled || appends->placing.watches->grown.count > 0;
+    if (pool->is_wanted && committer_take(&pool->committer, &appends->writer)) {
+        pool->is_wanted = false;
+        pool->commit_due_ms = 0;
+        *worked = true;
+    }
+}
+
+int appends_patience_ms(const struct appends *appends)
+{
+    const struct pool *pool = &appends->pool;
+    if (appends->is_stalled)
+        return STALL_POLL_MS;
+    /* A busy committer wakes the loop itself. */
+    return pool->commit_due_ms == 0 || pool->committer.is_busy
+               ? -1
+               : (int)MAX(pool->commit_due_ms - clock_monotonic_ms(), 0);
 }
 
 static void write_run(struct appends *appends, bool *worked)
@@ -252,9 +355,12 @@ static void write_run(struct appends *appends, bool *worked)
 bool appends_take(struct appends *appends, bool *worked, struct error *err)
 {
     bool rings_are_sound = gather_run(appends, worked);
-    if (log_writer_has_run(&appends->writer))
+    if (log_writer_has_run(&appends->writer) && appends->pool.is_used) {
+        commit_if_due(appends, worked);
+    } else if (log_writer_has_run(&appends->writer)) {
         write_run(appends, worked);
-    appends->is_stalled |= log_writer_has_run(&appends->writer);
+        appends->is_stalled |= log_writer_has_run(&appends->writer);
+    }
     return rings_are_sound || report_damage(err);
 }
 
@@ -290,7 +396,10 @@ static bool settle(const struct store *store, struct append_source *source)
 
 bool appends_settle_lane(struct appends *appends, size_t lane)
 {
-    return settle(appends->crew->store, &appends->sources[1 + lane]);
+    struct append_source *source = &appends->sources[1 + lane];
+    bool has_stamps = appends->pool.is_used && source->announced != source->taken;
+    source->announced = source->taken;
+    return settle(appends->crew->store, source) || has_stamps;
 }
 
 bool appends_settle_courier(struct appends *appends)

@@ -4,6 +4,7 @@
 
 #include "proto/lane.h"
 #include "storaged/log/log_writer.h"
+#include "storaged/serve/committer.h"
 #include "storaged/serve/crew.h"
 #include "storaged/serve/placing.h"
 #include "storaged/serve/watches.h"
@@ -11,8 +12,21 @@
 /* head <= marked <= taken */
 struct append_source {
     struct ring *ring;
-    uint64_t marked; /* Entries before this have their last state. */
-    uint64_t taken;  /* Entries before this have left WAITING. */
+    uint64_t marked;    /* Entries before this have their last state. */
+    uint64_t taken;     /* Entries before this have left WAITING. */
+    uint64_t announced; /* `taken` when the writer was last told. */
+};
+
+/* What the transient pool adds. A stamped send has been acknowledged, offsets included. */
+struct pool {
+    bool is_used;
+    struct committer committer;
+    int64_t commit_due_ms; /* 0 while there is no run. */
+    bool is_wanted;        /* Somebody waits for the run. */
+    bool has_met_lanes;    /* Until then nothing may take the places that their entries have. */
+    uint64_t
+        courier_end; /* Sends wait until this is written, for the courier's ring dies with us. */
+    VECTOR(struct append) redo; /* Stamped by a predecessor and not written; the next one last. */
 };
 
 struct appends {
@@ -22,6 +36,7 @@ struct appends {
     struct append_source sources[1 + LANES_MAX]; /* The courier's, then the lanes'. */
     size_t source_count;
     size_t first_source;
+    struct pool pool;
     bool is_stalled; /* An entry waits for space, a sync or the keeper. */
     int64_t retry_due_ms;
 
@@ -32,10 +47,10 @@ void appends_init(struct appends *appends, struct crew *crew, struct watches *wa
 void appends_close(struct appends *appends);
 
 /* Before anything else with new lanes: puts back to WAITING what a predecessor stamped but did
- * not get into the log. */
+ * not get into the log. With the pool, such entries get their old places again. */
 MUST_USE bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct error *err);
 
-/* Before the lanes go, or once one is damaged. */
+/* Before the lanes go, or once one is damaged. It may wait for a write. */
 void appends_forget_lanes(struct appends *appends);
 
 /* Stamps and writes one run. Sets *worked if it did anything. False if a ring is damaged. */
@@ -45,3 +60,6 @@ MUST_USE bool appends_take(struct appends *appends, bool *worked, struct error *
  * its writer has something to see. */
 bool appends_settle_lane(struct appends *appends, size_t lane);
 bool appends_settle_courier(struct appends *appends);
+
+/* Milliseconds until appends_take must be called though nothing has come, or -1. */
+int appends_patience_ms(const struct appends *appends);

@@ -41,6 +41,7 @@ static void connect_parts(struct crew *crew, const struct service *service)
     crew->preparer =
         (struct preparer){.log = &store->log,
                           .faults_pages_in = store->settings->flush_disk_type == FLUSH_ASYNC,
+                          .writes_zeros = store->settings->warm_maped_file_enable,
                           .on_new_file = on_new_file,
                           .on_change = on_log_prepared,
                           .context = crew};
@@ -119,6 +120,14 @@ static bool check_writes_settled(struct crew *crew, struct error *err)
     return true;
 }
 
+static bool fold_journals(struct store *store, struct error *err)
+{
+    for (size_t i = 0; i < CATALOG_COUNT; i++)
+        if (!catalog_fold_journal(&store->catalogs[i], err))
+            return false;
+    return true;
+}
+
 bool crew_finish(struct crew *crew, struct error *err)
 {
     struct store *store = crew->store;
@@ -126,7 +135,8 @@ bool crew_finish(struct crew *crew, struct error *err)
     bool ok = log_tail_make_durable(&store->log, err) &&
               durable_mark_store(&store->durable_mark, store->log.durable, err) &&
               indexer_finish(&crew->indexer, clock_monotonic_ms() + LAST_INDEXING_MS, err) &&
-              keeper_finish(&crew->keeper, err) && check_writes_settled(crew, err) &&
+              keeper_finish(&crew->keeper, err) && fold_journals(store, err) &&
+              check_writes_settled(crew, err) &&
               commit_log_remove_after(&store->log, store->log.written, err);
     /* Whatever else failed. They include the transactions' progress, which the last round moved. */
     struct error offsets_err;

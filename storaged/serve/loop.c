@@ -9,7 +9,7 @@
 enum {
     WRITE_BEHIND = 32 * MIB,
     REPLAY_TARGET = 128 * MIB, /* At this distance from the resume point, the keeper runs early. */
-    STALL_POLL_MS = 2,
+    BACKLOG_POLL_MS = 2,
 };
 
 static void take_flush_results(struct loop *loop)
@@ -75,9 +75,12 @@ static bool serve_lanes(struct loop *loop, struct lane_set *lanes, bool *worked,
         worker_wake(&loop->crew->courier.worker);
     if (lanes->count > 0)
         set_gauges(loop->crew->store, lanes);
+    bool has_readers = false;
     for (size_t i = 0; i < lanes->count; i++)
-        if (!queries_take(&loop->queries, i, worked, err))
+        if (!queries_take(&loop->queries, i, &has_readers, err))
             return false;
+    *worked |= has_readers;
+    loop->appends.pool.is_wanted |= has_readers && log_writer_has_run(&loop->appends.writer);
     queries_deliver(&loop->queries);
     for (size_t i = 0; i < lanes->count; i++) {
         bool has_news = appends_settle_lane(&loop->appends, i);
@@ -105,9 +108,10 @@ static bool turn(struct loop *loop)
 
 static int sleep_limit_ms(const struct loop *loop)
 {
-    if (loop->appends.is_stalled || queries_have_backlog(&loop->queries))
-        return STALL_POLL_MS;
-    return loop->order_due_ms ? (int)MAX(loop->order_due_ms - clock_monotonic_ms(), 0) : -1;
+    int limit_ms = queries_have_backlog(&loop->queries) ? BACKLOG_POLL_MS
+                                                        : appends_patience_ms(&loop->appends);
+    int order_ms = (int)MAX(loop->order_due_ms - clock_monotonic_ms(), 0);
+    return loop->order_due_ms && (limit_ms < 0 || order_ms < limit_ms) ? order_ms : limit_ms;
 }
 
 static void *run(void *argument)

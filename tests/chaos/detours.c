@@ -111,3 +111,19 @@ Test(deletion, of_a_topic_survives_a_death_at_each_step)
         rig_verify_store(rig);
     }
 }
+
+Test(detours, survive_the_death_of_storaged_with_the_transient_pool)
+{
+    struct scene scene;
+    struct rig *rig = rig_new(SETTINGS "transientStorePoolEnable=true");
+    scene = (struct scene){.rig = rig, .random = random_seeded(1)};
+    rig_start(rig);
+    detours_open(&scene.detours, rig, &scene.ledger, &scene.random);
+    for (int i = 0; i < 15; i++) {
+        detours_run(&scene.detours, 20 + random_below(&scene.random, 80));
+        pid_t pid = rig_signal(rig, "storaged", SIGKILL);
+        AWAIT((detours_step(&scene.detours), launch_pid_of(&rig->launch, "storaged") != pid));
+    }
+    detours_run(&scene.detours, 20);
+    scene_check(&scene, "the pool");
+}

@@ -15,6 +15,8 @@ enum {
     KILLS_PER_STORE = 25,
 };
 
+static const char *more_settings = "";
+
 static const char *const DAEMONS[] = {"storaged", "flushd", "brokerd"};
 
 struct scene {
@@ -29,7 +31,7 @@ static void scene_open(struct scene *scene, struct rig *rig, bool is_sync, uint6
     scene->rig = rig;
     scene->random = random_seeded(seed);
     scratch_remove(rig->store);
-    rig_configure(rig, scratch_path(SETTINGS "%s%s", is_sync ? SYNC_FLUSH : "",
+    rig_configure(rig, scratch_path(SETTINGS "%s%s%s", more_settings, is_sync ? SYNC_FLUSH : "",
                                     seed % 3 ? "" : "networkThreads=2\nflushEngine=THREADS"));
     rig_start(rig);
     ledger_init(&scene->ledger, is_sync, LOG_FILE_SIZE);
@@ -185,4 +187,56 @@ Test(kills, of_all_processes_lose_nothing_that_was_acknowledged)
         }
         scene_check(&scene, "killing all");
     }
+}
+
+#define POOL "transientStorePoolEnable=true\ncommitIntervalCommitLog=20\n"
+
+/* Its promise holds for one death at a time, so each process is given time to come back. */
+Test(pool, survives_the_death_of_any_one_process_with_every_offset_kept)
+{
+    struct rig *rig = rig_new("");
+    more_settings = POOL;
+    for (uint64_t seed = 0; (int64_t)seed * KILLS_PER_STORE < rounds_or(50); seed++) {
+        struct scene scene;
+        scene_open(&scene, rig, false, seed);
+        for (size_t i = 0; i < KILLS_PER_STORE && !scene.ledger.violation[0]; i++) {
+            AWAIT((traffic_step(&scene.traffic), rig_restarts(rig, "flushd") >= 0));
+            traffic_run(&scene.traffic, 30 + random_below(&scene.random, 60));
+            kill_daemon(&scene, DAEMONS[i % 5 % COUNT_OF(DAEMONS)]);
+        }
+        traffic_run(&scene.traffic, 30);
+        traffic_settle(&scene.traffic);
+        uint64_t last = 0;
+        VECTOR_EACH(message, &scene.ledger.messages)
+            last = MAX(last, message->log_offset);
+        AWAIT(rig_store_number(rig, "writeOffset") > (int64_t)last);
+        scene_check(&scene, scratch_path("seed %" PRIu64, seed));
+    }
+}
+
+Test(pool, loses_what_is_unwritten_when_all_die_and_nothing_at_a_stop)
+{
+    struct rig *rig = rig_started(POOL "commitIntervalCommitLog=3600000");
+    send_numbered(&rig->client, "T", 0, 0, 10);
+    cr_assert_eq(rig_store_number(rig, "writeOffset"), 0);
+    rig_stop(rig);
+    rig_start(rig);
+    send_numbered(&rig->client, "T", 0, 10, 20);
+    rig_signal(rig, "storaged", SIGKILL);
+    AWAIT(max_offset(&rig->client, "T", 0) == 20);
+    send_numbered(&rig->client, "T", 0, 20, 30);
+    rig_signal(rig, "storaged", SIGSTOP);
+    rig_crash(rig);
+    rig_start(rig);
+    assert_numbered(&rig->client, "T", 0, 20);
+}
+
+Test(warming, breaks_no_promise)
+{
+    more_settings = "warmMapedFileEnable=true\n";
+    struct scene scene;
+    scene_open(&scene, rig_new(""), true, 1);
+    for (size_t i = 0; i < 8; i++)
+        strike(&scene, 0, (size_t[COUNT_OF(DAEMONS)]){0});
+    scene_check(&scene, "warming");
 }

@@ -115,7 +115,8 @@ Test(sync_master, says_when_no_slave_has_a_message_and_keeps_it)
     cr_assert_not(status_says(pair.master, "\"lagBytes\":0"));
     kill(stalled, SIGCONT);
     await_replicated(pair.master);
-    AWAIT(strcmp(bodies_of(&pair.slave->client, "T", 0), "alone late hasty ") == 0);
+    AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code == RESPONSE_SUCCESS);
+    cr_assert_str_eq(bodies_of(&pair.slave->client, "T", 0), "alone late hasty ");
 }
 
 Test(promotion, keeps_what_a_sync_master_acknowledged_with_its_delays_and_transactions)
