@@ -1,4 +1,4 @@
-/* of_broker: the metrics of the processes, their requests and the rings between them. */
+/* of_broker: the metrics of the processes, their requests, their rings and their peers. */
 #include <stdio.h>
 
 #include "brokerd/metrics/families.h"
@@ -66,6 +66,24 @@ static void add_name_servers(struct page *page, struct registrar *registrar)
     }
 }
 
+static void add_replication(struct page *page, struct broker *broker)
+{
+    struct replication *replication = &broker->replication;
+    if (broker->settings->broker_role == ROLE_SLAVE) {
+        page_single(page, "gantry_following_master", GAUGE,
+                    "Whether this slave is copying the log.", replication->follower.is_following);
+        return;
+    }
+    page_single(page, "gantry_slaves", GAUGE, "Slaves that are copying the log.",
+                replication->master.slave_count);
+    page_family(page, "gantry_slave_lag_bytes", GAUGE, "Log that the slave has yet to report.");
+    struct slave_state slave;
+    for (size_t i = 0; master_slave_at(&replication->master, i, &slave); i++) {
+        page_label(page, "address", HOST_TEXT(&slave.address));
+        page_sample(page, slave.lag);
+    }
+}
+
 static void add_code(struct page *page, const char *label, int code)
 {
     char text[DECIMAL_MAX + 1];
@@ -105,6 +123,7 @@ void families_of_broker(struct page *page, struct broker *broker, const struct h
     add_processes(page, broker, health);
     add_rings(page, traffic_ring_depths(broker));
     add_name_servers(page, &broker->registrar);
+    add_replication(page, broker);
 
     struct traffic traffic;
     traffic_sum(broker, &traffic);

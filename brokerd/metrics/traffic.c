@@ -24,7 +24,7 @@ void traffic_sum(struct broker *broker, struct traffic *out)
 {
     *out = (struct traffic){.in = total_of(&broker->stats, SERIES_ALL_PUTS),
                             .out = total_of(&broker->stats, SERIES_ALL_GETS)};
-    for (int64_t thread = 0; thread < broker->settings->network_threads; thread++) {
+    for (size_t thread = 0; thread < broker->reactor_count; thread++) {
         const struct tallies *tallies = &broker->reactors[thread]->tallies;
         for (size_t i = 0; i < ROUTES_MAX; i++)
             out->requests[i] += tallies->requests[i];

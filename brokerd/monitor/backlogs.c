@@ -8,6 +8,7 @@
 enum {
     RING_PATIENCE_MS = 2000,
     FLUSH_PATIENCE_MS = 5000,
+    SLAVE_PATIENCE_MS = 5000,
     INDEX_PATIENCE_MS = 30000
 };
 
@@ -57,4 +58,22 @@ void backlogs_check_store(struct backlogs *backlogs, const struct settings *sett
               (struct backlog){"the key index", store->durable_offset, store->index_offset,
                                INDEX_PATIENCE_MS, "queries by key may miss recent messages"},
               now_ms);
+}
+
+void backlogs_check_slaves(struct backlogs *backlogs, struct master *master, int64_t now_ms)
+{
+    struct slave_state slowest;
+    if (!master_slave_at(master, 0, &slowest)) {
+        backlogs->slaves = (struct pursuit){0};
+        return;
+    }
+    struct slave_state slave;
+    for (size_t i = 1; master_slave_at(master, i, &slave); i++)
+        if (slave.offset < slowest.offset)
+            slowest = slave;
+    AUTO_FREE char *name = text_format("the slowest slave, %s,", HOST_TEXT(&slowest.address));
+    check(&backlogs->slaves,
+          (struct backlog){name, slowest.offset + slowest.lag, slowest.offset, SLAVE_PATIENCE_MS,
+                           "check its disk and the network"},
+          now_ms);
 }

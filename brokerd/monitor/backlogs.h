@@ -1,8 +1,9 @@
-/* backlogs: logs the rings, the flush and the key index when they fall behind, and when they have
- * caught up. A broker that keeps up says nothing. Threads: the monitor's. */
+/* backlogs: logs the rings, the flush, the key index and the slaves when they fall behind, and when
+ * they have caught up. A broker that keeps up says nothing. Threads: the monitor's. */
 #pragma once
 
 #include "brokerd/monitor/pursuit.h"
+#include "brokerd/replication/master.h"
 #include "common/config/settings.h"
 #include "proto/control.pb-c.h"
 #include "proto/lane.h"
@@ -12,8 +13,10 @@ struct backlogs {
     struct pursuit rings[LANES_MAX];
     struct pursuit flush;
     struct pursuit index;
+    struct pursuit slaves; /* The slowest. */
 };
 
 void backlogs_check_rings(struct backlogs *backlogs, const struct lane_set *lanes, int64_t now_ms);
 void backlogs_check_store(struct backlogs *backlogs, const struct settings *settings,
                           const Pb__StoreStatus *store, int64_t now_ms);
+void backlogs_check_slaves(struct backlogs *backlogs, struct master *master, int64_t now_ms);

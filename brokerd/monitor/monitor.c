@@ -33,6 +33,12 @@ static void check_rings(struct monitor *monitor)
     backlogs_check_rings(&monitor->backlogs, &monitor->broker->lanes, clock_monotonic_ms());
 }
 
+static void check_slaves(struct monitor *monitor)
+{
+    backlogs_check_slaves(&monitor->backlogs, &monitor->broker->replication.master,
+                          clock_monotonic_ms());
+}
+
 static void check_store(struct monitor *monitor)
 {
     AUTO_HEALTH struct health health = health_check(monitor->broker);
@@ -67,9 +73,9 @@ static const struct {
     uint64_t period_ticks;
     void (*run)(struct monitor *monitor);
 } CHORES[] = {
-    {1, sample_stats},          {1, check_rings}, {1, expire_producers},
-    {1, expire_filter_servers}, {5, check_store}, {1, disable_slow_consumers},
-    {10, save_filters},
+    {1, sample_stats},           {1, check_rings},           {1, check_slaves},
+    {1, expire_producers},       {1, expire_filter_servers}, {5, check_store},
+    {1, disable_slow_consumers}, {10, save_filters},
 };
 
 static void *run(void *argument)

@@ -4,6 +4,7 @@
 
 #include "common/file/fd.h"
 #include "common/net/listen.h"
+#include "common/thread/thread.h"
 #include "tests/harness/wire.h"
 
 /* The rig owns its ports on every loopback address. */
@@ -165,4 +166,27 @@ Test(metrics, count_what_was_sent_pulled_and_is_left)
     cr_assert_eq(json_find_i64(traffic, "messagesOut", 0), 3);
     cr_assert_eq(json_find_i64(traffic, "consumerLag", 0), 4);
     cr_assert_eq(json_find_i64(json_find_raw(traffic, "sendTime"), "count", 0), 5);
+}
+
+Test(metrics, and_the_log_show_a_slave_that_has_stalled)
+{
+    struct rig *master = rig_with_metrics("");
+    start_serving(master);
+    struct rig *slave =
+        rig_with_metrics(scratch_path("brokerRole=SLAVE\nbrokerId=1\nhaMasterAddress=127.0.0.1:%u",
+                                      master->launch.broker.port + 1));
+    start_serving(slave);
+    send_text(&master->client, "T", 0, "copied");
+    AWAIT(value_of(get(master, "/metrics"), "gantry_slave_lag_bytes", "") == 0);
+    cr_assert_eq(value_of(get(master, "/metrics"), "gantry_slaves", ""), 1);
+    cr_assert_eq(value_of(get(slave, "/metrics"), "gantry_following_master", ""), 1);
+
+    pid_t stalled = rig_signal(slave, "brokerd", SIGSTOP);
+    const char *stat_path = scratch_path("/proc/%d/stat", stalled);
+    AWAIT(thread_state(stat_path) == 'T');
+    send_text(&master->client, "T", 0, "not yet");
+    AWAIT(strstr(rig_log(master), "behind: check its disk and the network"));
+    cr_assert_gt(value_of(get(master, "/metrics"), "gantry_slave_lag_bytes", ""), 0);
+    kill(stalled, SIGCONT);
+    AWAIT(strstr(rig_log(master), ", has caught up"));
 }
