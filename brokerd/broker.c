@@ -89,11 +89,12 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
             return false;
     registrar_start(&broker->registrar, broker);
     store_link_start(&broker->store);
-    monitor_start(&broker->monitor, broker);
-    exporter_start(&broker->exporter, broker);
     checker_start(&broker->checker, broker);
     if (!replication_start(&broker->replication, broker, err))
         return false;
+    /* Last, as these two look at all the rest. */
+    monitor_start(&broker->monitor, broker);
+    exporter_start(&broker->exporter, broker);
     return true;
 }
 
@@ -119,9 +120,9 @@ void broker_stop(struct broker *broker)
 
     replication_interrupt(&broker->replication);
     store_link_stop(&broker->store);
-    replication_stop(&broker->replication);
     monitor_stop(&broker->monitor);
     exporter_stop(&broker->exporter);
+    replication_stop(&broker->replication);
     checker_stop(&broker->checker);
     finish_errands(broker);
     helpers_stop(&broker->disk_helpers);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/log/log.h"
+#include "common/net/address.h"
 
 enum {
     RING_PATIENCE_MS = 2000,

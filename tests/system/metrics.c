@@ -181,6 +181,7 @@ Test(metrics, and_the_log_show_a_slave_that_has_stalled)
     cr_assert_eq(value_of(get(master, "/metrics"), "gantry_slaves", ""), 1);
     cr_assert_eq(value_of(get(slave, "/metrics"), "gantry_following_master", ""), 1);
 
+    kill(slave->launch.pid, SIGSTOP); /* Or its watchdog would end the stall. */
     pid_t stalled = rig_signal(slave, "brokerd", SIGSTOP);
     const char *stat_path = scratch_path("/proc/%d/stat", stalled);
     AWAIT(thread_state(stat_path) == 'T');

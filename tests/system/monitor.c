@@ -32,6 +32,7 @@ Test(monitor, logs_sends_that_wait_and_nothing_before)
     send_text(&rig->client, "T", 0, "prompt");
     cr_assert_not(strstr(rig_log(rig), "behind"));
 
+    kill(rig->launch.pid, SIGSTOP); /* Or its watchdog would end the stall. */
     pid_t storaged = rig_signal(rig, "storaged", SIGSTOP);
     const char *stat_path = scratch_path("/proc/%d/stat", storaged);
     AWAIT(thread_state(stat_path) == 'T');
