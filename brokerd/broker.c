@@ -8,6 +8,8 @@
 
 enum {
     DISK_HELPERS = 4,
+    RECENT_HELPERS = 2,
+    RECENT_BYTES_MAX = 256 * MIB,
     LINK_HELPERS = 8,
     ERRAND_HELPERS = 8,
     STATUS_HELPERS = 2,
@@ -80,6 +82,7 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
                                         .on_catalog = on_catalog,
                                         .context = broker};
     helpers_start(&broker->disk_helpers, "cold-read", DISK_HELPERS);
+    helpers_start(&broker->recent_helpers, "recent-read", RECENT_HELPERS);
     helpers_start(&broker->link_helpers, "link-call", LINK_HELPERS);
     helpers_start(&broker->errand_helpers, "errand", ERRAND_HELPERS);
     helpers_start(&broker->status_helpers, "status", STATUS_HELPERS);
@@ -96,6 +99,13 @@ bool broker_start(struct broker *broker, const struct service *service, struct e
     monitor_start(&broker->monitor, broker);
     exporter_start(&broker->exporter, broker);
     return true;
+}
+
+struct helpers *broker_readers_at(struct broker *broker, uint64_t offset)
+{
+    uint64_t recent_bytes = MIN(broker->log_files.file_size, RECENT_BYTES_MAX);
+    return offset + recent_bytes >= broker->lanes.gauges->written ? &broker->recent_helpers
+                                                                  : &broker->disk_helpers;
 }
 
 /* An errand may be waiting for a reactor to tell it that a client cannot be called. */
@@ -126,6 +136,7 @@ void broker_stop(struct broker *broker)
     checker_stop(&broker->checker);
     finish_errands(broker);
     helpers_stop(&broker->disk_helpers);
+    helpers_stop(&broker->recent_helpers);
     helpers_stop(&broker->link_helpers);
     helpers_stop(&broker->errand_helpers);
     helpers_stop(&broker->status_helpers);

@@ -42,8 +42,9 @@ struct broker {
     struct filter_servers filter_servers;
     struct monitor monitor;
     struct exporter exporter;
-    struct helpers disk_helpers; /* Read cold parts of the log. */
-    struct helpers link_helpers; /* Wait for storaged. */
+    struct helpers disk_helpers;   /* Read cold parts of the log. */
+    struct helpers recent_helpers; /* Read its end, where that cannot be done at once. */
+    struct helpers link_helpers;   /* Wait for storaged. */
     struct helpers errand_helpers;
     struct helpers status_helpers; /* Their own, so that they answer during an outage. */
     struct helpers save_helper; /* Saves subscriptions. It is one thread, so they stay in order. */
@@ -59,3 +60,6 @@ struct broker {
 MUST_USE bool broker_start(struct broker *broker, const struct service *service, struct error *err);
 /* Answers what is in flight, then ends the threads. */
 void broker_stop(struct broker *broker);
+
+/* Who reads the log at that offset. Live consumers never queue behind a replay of old data. */
+struct helpers *broker_readers_at(struct broker *broker, uint64_t offset);

@@ -94,7 +94,8 @@ static void fetch_cold(struct reactor *reactor, struct ask *ask, const struct re
     fetch->reply.extents = buffer_slice(&fetch->extents);
     reactor->asks.away++;
     ask->caller.connection->cold_reads++;
-    helpers_run(&reactor->broker->disk_helpers, &fetch->task);
+    helpers_run(broker_readers_at(reactor->broker, reply_extent(reply, 0).commitlog_offset),
+                &fetch->task);
 }
 
 /* As many of the extents as one frame holds. */
@@ -127,7 +128,7 @@ void fetch_records(struct ask *ask, const struct reply *reply, fetch_done_fn *do
     }
     struct buffer *records = &reactor->records;
     records->size = 0;
-    if (log_files_try_read(files, &fitting, records)) {
+    if (fitting.extents.size == 0 || log_files_try_read(files, &fitting, records)) {
         drop_damaged(files, &ask->query, &fitting, records);
         done(ask, &fitting, buffer_slice(records));
     } else if (connection->cold_reads >= COLD_READS_PER_CONNECTION) {

@@ -54,7 +54,7 @@ enum record_reading request_try_record(struct request *request, int64_t offset, 
     connection_hold(connection);
     request->reactor->asks.away++;
     request->parking = PARKED_FOR_TASK;
-    helpers_run(&request->broker->disk_helpers, &cold->task);
+    helpers_run(broker_readers_at(request->broker, cold->offset), &cold->task);
     return READING_LATER;
 }
 

@@ -27,6 +27,7 @@ static struct site site;
 
 static void unmount_at_exit(void)
 {
+    disk_release_reads(&site.disk);
     rig_crash(site.rig);
     if (site.disk.session && site.disk.thread)
         disk_unmount(&site.disk);
@@ -360,5 +361,38 @@ Test(cuts, after_a_topic_is_deleted_do_not_bring_it_back)
                     RESPONSE_SUCCESS);
         cut_power();
     }
+    site_close();
+}
+
+Test(slow_disk, under_a_replay_of_old_data_holds_up_no_live_traffic)
+{
+    site_open(true, 1, "");
+    struct client *client = &site.rig->client;
+    rig_start(site.rig);
+    send_numbered(client, "Old", 0, 0, 300);
+    rig_stop(site.rig);
+    cut_power(); /* For the cache. */
+    rig_start(site.rig);
+    send_text(client, "Live", 0, "first");
+
+    site.disk.failing_path = "commitlog/00000000000000016384";
+    site.disk.holds_reads = true;
+    struct client *replayer = rig_client(site.rig, NULL);
+    for (int i = 0; i < 40; i++)
+        tell(replayer, REQUEST_PULL_MESSAGE, NULL,
+             "consumerGroup=TOOLS_CONSUMER topic=Old queueId=0 queueOffset=%d maxMsgNums=1 "
+             "sysFlag=4 subscription=*",
+             90 + i);
+    AWAIT(site.disk.reads_held > 0);
+    for (int i = 1; i < 200; i++) {
+        send_numbered(client, "Live", 0, i, i + 1);
+        ASSERT_CODE(pull(client, (struct wanted){.topic = "Live", .offset = i}), RESPONSE_SUCCESS);
+    }
+    heartbeat(client, "one", "g", "Live", "*", 1);
+    cr_assert_not(wait_readable(replayer->fd, -1, 0));
+
+    disk_release_reads(&site.disk);
+    for (int i = 0; i < 40; i++)
+        ASSERT_CODE(receive(replayer), RESPONSE_SUCCESS);
     site_close();
 }

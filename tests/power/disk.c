@@ -155,7 +155,27 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t pos
     (void)file;
     struct slice bytes = buffer_slice(&node_of(request, inode)->cached);
     bytes = slice_from(bytes, MIN((size_t)position, bytes.size));
-    fuse_reply_buf(request, (const char *)bytes.data, MIN(size, bytes.size));
+    bytes.size = MIN(size, bytes.size);
+    struct disk *disk = fuse_req_userdata(request);
+    WITH_LOCK(&disk->mutex);
+    if (!disk->holds_reads || !strstr(node_of(request, inode)->path, disk->failing_path)) {
+        fuse_reply_buf(request, (const char *)bytes.data, bytes.size);
+        return;
+    }
+    VECTOR_PUSH(&disk->held_reads, (struct held_read){.request = request});
+    buffer_add(&VECTOR_LAST(&disk->held_reads).bytes, bytes);
+    disk->reads_held++;
+}
+
+void disk_release_reads(struct disk *disk)
+{
+    WITH_LOCK(&disk->mutex);
+    disk->holds_reads = false;
+    VECTOR_EACH(held, &disk->held_reads) {
+        fuse_reply_buf(held->request, (const char *)held->bytes.data, held->bytes.size);
+        buffer_free(&held->bytes);
+    }
+    VECTOR_FREE(&disk->held_reads);
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t inode, const char *bytes, size_t size,

@@ -7,6 +7,11 @@
 
 #include "tests/power/volume.h"
 
+struct held_read {
+    struct fuse_req *request;
+    struct buffer bytes;
+};
+
 struct disk {
     struct volume volume;
     const char *mount_point;
@@ -24,6 +29,12 @@ struct disk {
      * of folders end in a slash, and "/" means every folder. NULL: none. */
     const char *unsynced_path;
 
+    /* While this is set, reads of `failing_path` wait for disk_release_reads. */
+    atomic_bool holds_reads;
+    pthread_mutex_t mutex;
+    VECTOR(struct held_read) held_reads;
+    _Atomic int64_t reads_held;
+
     struct fuse_session *session;
     pthread_t thread;
     int stop_fd;
@@ -33,3 +44,4 @@ struct disk {
 void disk_mount(struct disk *disk);
 /* No process may be using it. */
 void disk_unmount(struct disk *disk);
+void disk_release_reads(struct disk *disk);

@@ -5,6 +5,7 @@
 
 #include "storaged/keep/retention.h"
 #include "tests/recovery/stores.h"
+#include <signal.h>
 
 #define BRISK                                                                                      \
     SMALL_FILES EAGER_KEEPER                                                                       \
@@ -170,4 +171,21 @@ Test(self_check, finds_a_damaged_record_once_and_a_missing_file)
     AWAIT(strstr(text_of(rig_status(rig)), "self-check: cannot examine"));
     rig_do(rig, "mv away store/commitlog/00000000000000016384");
     AWAIT(json_find_bool(rig_status(rig), "healthy", false));
+}
+
+Test(retention, and_new_files_and_a_stalled_sync_hold_up_no_send)
+{
+    struct rig *rig = rig_started(BRISK "deleteWhen=" EVERY_HOUR);
+    send_numbered(&rig->client, "T", 0, 0, 300);
+    rig_await_filed(rig);
+    AWAIT(rig_store_number(rig, "indexOffset") == rig_store_number(rig, "writeOffset"));
+
+    pid_t flushd = rig_signal(rig, "flushd", SIGSTOP);
+    int64_t durable = rig_store_number(rig, "durableOffset");
+    rig_do(rig, "touch -d '4 days ago' store/commitlog/00000000000000000000");
+    send_numbered(&rig->client, "T", 0, 300, 600);
+    AWAIT(rig_store_number(rig, "minOffset") == LOG_FILE_SIZE);
+    send_numbered(&rig->client, "T", 0, 600, 700);
+    cr_assert(rig_restarts(rig, "flushd") > 0 || rig_store_number(rig, "durableOffset") == durable);
+    kill(flushd, SIGCONT);
 }
