@@ -123,6 +123,7 @@ void broker_stop(struct broker *broker)
     registrar_interrupt(&broker->registrar);
     monitor_interrupt(&broker->monitor);
     consumers_freeze(&broker->consumers);
+    worker_interrupt(&broker->checker.worker);
     for (size_t i = 0; i < broker->reactor_count; i++)
         reactor_begin_stop(broker->reactors[i]);
     for (size_t i = 0; i < broker->reactor_count; i++)
@@ -133,8 +134,8 @@ void broker_stop(struct broker *broker)
     monitor_stop(&broker->monitor);
     exporter_stop(&broker->exporter);
     replication_stop(&broker->replication);
-    checker_stop(&broker->checker);
     finish_errands(broker);
+    checker_stop(&broker->checker);
     helpers_stop(&broker->disk_helpers);
     helpers_stop(&broker->recent_helpers);
     helpers_stop(&broker->link_helpers);

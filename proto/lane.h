@@ -67,7 +67,7 @@ void lane_set_close(struct lane_set *set);
  * storaged consumes an entry once its outcome is final: for APPENDED under SYNC_FLUSH, once it is
  * durable. Until then a new storaged compares STAMPED and APPENDED entries with the log, and puts
  * those it does not find there back to WAITING. brokerd reclaims an entry after answering it.
- * With the transient pool a send is answered once STAMPED, and never goes back to WAITING. */
+ * With the transient pool a send is answered once STAMPED, and a successor puts it where it was. */
 enum append_state {
     APPEND_WAITING,
     APPEND_STAMPED,   /* It has its place, and may or may not be in the log yet. */

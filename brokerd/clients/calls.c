@@ -113,6 +113,33 @@ bool call_wait(struct call *call, struct frame_writer *request, struct call_answ
     return waiter.is_answered;
 }
 
+struct probe {
+    struct task task;
+    uint64_t connection_id;
+    sem_t ended;
+    bool is_congested;
+};
+
+static void run_probe(struct task *task)
+{
+    struct probe *probe = (struct probe *)task;
+    const struct connection *connection =
+        reactor_find_connection(task->reactor, probe->connection_id);
+    probe->is_congested = connection && connection_is_congested(connection);
+    sem_post(&probe->ended);
+}
+
+bool line_is_congested(struct client_line line)
+{
+    struct probe probe = {.task.finish = run_probe, .connection_id = line.connection_id};
+    sem_init(&probe.ended, 0, 0);
+    reactor_post(line.reactor, &probe.task);
+    while (sem_wait(&probe.ended) != 0)
+        continue;
+    sem_destroy(&probe.ended);
+    return probe.is_congested;
+}
+
 void calls_take_answer(struct connection *connection, const struct frame *answer)
 {
     struct call *call = NULL;

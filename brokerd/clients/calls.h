@@ -49,6 +49,9 @@ void call_answer_free(struct call_answer *answer);
 /* Blocks, so not for a reactor. False if there is no answer. */
 MUST_USE bool call_wait(struct call *call, struct frame_writer *request, struct call_answer *out);
 
+/* Blocks too. True if the connection is still there but should be given no more for now. */
+bool line_is_congested(struct client_line line);
+
 /* For the reactor. */
 void calls_take_answer(struct connection *connection, const struct frame *answer);
 /* Fails the calls on that connection, or all if it is NULL. */

@@ -8,8 +8,6 @@
 /* Twice what storaged lets go unsynced. A slave that is further on has been fed since the cut. */
 #define CUT_REACH (UINT64_C(1) << 30)
 
-#define RESEED_REMEDY "Stop the slave, move its store away, and start it empty."
-
 struct survey {
     const char *slave;
     uint64_t report;

@@ -19,7 +19,6 @@ enum {
     BURST_SIZE = 256 * KIB,
     FRAME_LENGTH_MAX = MIB,
     REFUSAL_PAUSE_MS = 1000, /* RocketMQ's slave connects again at once. */
-    STORE_POLL_MS = 5,
 };
 
 static bool await(const struct feed *feed, short events, int poller, int64_t timeout_ms,
@@ -74,6 +73,9 @@ static bool begin(struct feed *feed, struct error *err)
     if (!admission_admit(broker, &feed->peer, report, err))
         return false;
     log_info("the slave %s follows from offset %" PRIu64, HOST_TEXT(&feed->peer), feed->next);
+    if (report == 0 && feed->next > gauges->min)
+        log_warn("that slave gets none of the messages before there; set syncFromLastFile=false "
+                 "for an empty one to get all");
     feed->heard_ms = clock_monotonic_ms();
     feed->reported = report;
     feed->is_live = true;

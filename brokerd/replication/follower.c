@@ -17,7 +17,6 @@ enum {
     READ_SIZE = 256 * KIB,
     RETRY_MS = 100,
     RETRY_AFTER_REFUSAL_MS = 2000,
-    STORE_POLL_MS = 5,
 };
 
 struct session {
@@ -77,11 +76,14 @@ static bool note_frame(struct session *session, bool is_heartbeat, struct error 
     const struct intake *intake = &session->intake;
     struct follower *follower = session->follower;
     if (intake->received >= intake->own_end && !atomic_exchange(&follower->is_following, true)) {
-        trouble_clear(&follower->trouble, "replication");
-        log_info("following the master %s from offset %" PRIu64, session->client.peer.text,
-                 intake->own_end);
+        if (!follower->trouble.present)
+            log_info("following the master %s from offset %" PRIu64, session->client.peer.text,
+                     intake->own_end);
         worker_wake(&follower->broker->replication.copier.worker);
     }
+    /* The link alone proves nothing: the same record may stop it again. */
+    if (follower->is_following && (is_heartbeat || intake->has_stored || follower->link_was_lost))
+        trouble_clear(&follower->trouble, "replication");
     bool was_heard = session->has_heard;
     session->has_heard = true;
     if (!is_heartbeat || !was_heard || follower->is_following)
@@ -191,11 +193,13 @@ static void run_session(struct follower *follower, int poller, struct error *err
     session.client.stop_fd = broker->replication.stop_fd;
     follow(&session, &master, err);
     /* The name servers may know of another by now. */
-    if (atomic_exchange(&follower->is_following, false) && err->code != ERROR_NONE)
+    if (atomic_exchange(&follower->is_following, false) &&
+        (err->code == ERROR_CLOSED || err->code == ERROR_TIMEOUT))
         registrar_wake(&broker->registrar);
     client_close(&session.client);
-    while (session.intake.lane && !intake_is_idle(&session.intake) && await(&session, 0, RETRY_MS))
-        (void)!intake_collect(&session.intake, &(struct error){0});
+    for (bool waits = session.intake.lane; waits;
+         waits = !intake_is_idle(&session.intake) && await(&session, 0, RETRY_MS))
+        intake_discard(&session.intake);
     intake_free(&session.intake);
     error_wrap(err, "replication from %s has stopped", follower_master(follower).text);
 }
@@ -223,8 +227,8 @@ static void *run(void *argument)
         if (follower_master(follower).text[0] ||
             clock_monotonic_ms() - begun_ms > RETRY_AFTER_REFUSAL_MS)
             trouble_set(&follower->trouble, &err);
-        pause_ms = err.code == ERROR_INVALID || err.code == ERROR_MALFORMED ? RETRY_AFTER_REFUSAL_MS
-                                                                            : RETRY_MS;
+        follower->link_was_lost = err.code != ERROR_INVALID && err.code != ERROR_MALFORMED;
+        pause_ms = follower->link_was_lost ? RETRY_MS : RETRY_AFTER_REFUSAL_MS;
     }
     return NULL;
 }

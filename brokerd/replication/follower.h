@@ -11,6 +11,7 @@ struct follower {
     struct broker *broker;
     atomic_bool is_following; /* The master's log has been found to continue this one. */
     struct trouble trouble;
+    bool link_was_lost; /* The thread's own: that is all the trouble there is. */
     pthread_t thread;
     pthread_mutex_t mutex;
     struct address_text master; /* Its replication port; empty until one is known. */

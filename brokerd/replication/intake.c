@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/bytes/reader.h"
+#include "common/hash/crc32.h"
 #include "common/remoting/frame.h"
 
 enum {
@@ -10,7 +11,6 @@ enum {
     RUN_SIZE_MAX = 512 * KIB
 };
 
-#define RESEED_REMEDY "Stop this slave, move its store away, and start it empty."
 #define SIZE_REMEDY                                                                                \
     "Give both brokers the same mappedFileSizeCommitLog, and start this slave empty."
 
@@ -26,6 +26,7 @@ uint64_t intake_begin(struct intake *intake, struct broker *broker)
     *intake = (struct intake){.broker = broker,
                               .lane = &broker->lanes.lanes[broker->reactor_count],
                               .is_placed = end > gauges->min};
+    intake->seen_head = ring_head(&intake->lane->appends);
     if (intake->is_placed) {
         /* Not from 0, which means empty, nor into a blank's padding, which may hold anything. */
         intake->received = MAX(end - MIN(end % file_size_of(intake), COMPARED_SIZE), 1);
@@ -118,7 +119,10 @@ static enum piece examine(const struct intake *intake, size_t at, struct record 
     if (magic == RECORD_MAGIC && size <= FRAME_SIZE_MAX && size > rest.size)
         return PIECE_INCOMPLETE;
     enum record_flaw flaw = record_check(rest, offset, record);
-    if (flaw == RECORD_SOUND)
+    /* RocketMQ stores a NUL in a property. Gantry will not serve that record, but must get past it.
+     */
+    if (flaw == RECORD_SOUND ||
+        (flaw == RECORD_BAD_TEXT && crc32_masked(record->body) == record->body_crc))
         return PIECE_RECORD;
     error_set(err, ERROR_INVALID, "it sent a bad record at offset %" PRIu64 ": %s", offset,
               record_flaw_text(flaw));
@@ -127,16 +131,23 @@ static enum piece examine(const struct intake *intake, size_t at, struct record 
     return PIECE_BAD;
 }
 
+static bool put_at(struct intake *intake, enum append_kind kind, uint64_t offset,
+                   struct slice bytes, uint32_t count)
+{
+    struct writer entry;
+    intake->is_blocked = !append_reserve(&intake->lane->appends, bytes.size, &entry);
+    if (intake->is_blocked)
+        return false;
+    write_slice(&entry, bytes);
+    append_commit(&intake->lane->appends, &entry, kind, offset, count);
+    return true;
+}
+
 static bool put(struct intake *intake, enum append_kind kind, size_t at, size_t size,
                 uint32_t count)
 {
-    struct writer entry;
-    intake->is_blocked = !append_reserve(&intake->lane->appends, size, &entry);
-    if (intake->is_blocked)
-        return false;
-    write_slice(&entry, slice_part(buffer_slice(&intake->bytes), at, size));
-    append_commit(&intake->lane->appends, &entry, kind, intake->position + at, count);
-    return true;
+    return put_at(intake, kind, intake->position + at,
+                  slice_part(buffer_slice(&intake->bytes), at, size), count);
 }
 
 /* Returns what stands at *at, which it passes if it has appended that and whatever goes with it. */
@@ -150,6 +161,8 @@ static enum piece append_run(struct intake *intake, size_t *at, struct error *er
         return first;
 
     /* A record that begins a queue also begins an append; see APPEND_OBSTRUCTED. */
+    if (record.stamp.queue_offset == 0) /* Its topic may be new. */
+        worker_wake(&intake->broker->replication.copier.worker);
     size_t size = record.size;
     uint32_t count = 1;
     for (; examine(intake, *at + size, &record, err) == PIECE_RECORD &&
@@ -165,7 +178,7 @@ bool intake_append(struct intake *intake, struct error *err)
 {
     size_t at = 0;
     enum piece piece = PIECE_RECORD;
-    for (intake->is_blocked = false;
+    for (intake->is_blocked = intake->is_obstructed;
          piece <= PIECE_BLANK && !intake->is_blocked && at < intake->bytes.size;)
         piece = append_run(intake, &at, err);
     buffer_drop_front(&intake->bytes, MIN(at, intake->bytes.size));
@@ -189,38 +202,75 @@ static bool drop_old_queue(struct intake *intake, struct slice records, struct e
     return store_link_do(&intake->broker->store, &CONTROL(DROP_QUEUES, drop_queues, &request), err);
 }
 
-static bool explain(struct intake *intake, const struct ring_entry *entry, struct error *err)
+static struct slice records_of(struct slice entry)
 {
-    const struct append_header *header = (struct append_header *)entry->data;
+    return slice_from(entry, sizeof(struct append_header));
+}
+
+/* Once every append has its outcome: clears the way for the first, and makes them all again. */
+static bool get_past_obstruction(struct intake *intake, struct error *err)
+{
+    struct ring *ring = &intake->lane->appends;
+    uint64_t end = ring->write_position;
+    struct ring_entry entry;
+    AUTO_BUFFER struct buffer copy = {0};
+    for (uint64_t position = ring->free_position;
+         position < end && ring_peek(ring, position, &entry) == RING_ENTRY; position = entry.next) {
+        const struct append_header *header = (struct append_header *)entry.data;
+        struct append_header was = {
+            .record_count = header->record_count, .kind = header->kind, .subject = header->subject};
+        copy.size = 0;
+        buffer_add(&copy, records_of(slice_of(entry.data, entry.size)));
+        if (intake->is_obstructed && !drop_old_queue(intake, buffer_slice(&copy), err))
+            return false;
+        intake->is_obstructed = false;
+        ring_reclaim(ring, entry.next);
+        if (!put_at(intake, (enum append_kind)was.kind, was.subject, buffer_slice(&copy),
+                    was.record_count))
+            UNREACHABLE();
+    }
+    return true;
+}
+
+static bool explain(const struct intake *intake, enum append_state state, struct error *err)
+{
     char note[RING_NOTE_SIZE];
     ring_get_note(&intake->lane->appends, note);
-    if (header->state == APPEND_REFUSED)
-        return error_set(err, ERROR_SYSTEM, "this store takes no writes: %s", note);
-    if (header->state == APPEND_OBSTRUCTED &&
-        !drop_old_queue(intake, slice_from(slice_of(entry->data, entry->size), sizeof *header),
-                        err))
-        return false;
+    if (state == APPEND_REFUSED)
+        return error_set(err, ERROR_INVALID, "this store takes no writes: %s", note);
     return error_set(err, ERROR_NONE, "the copy must begin again from the log's end");
 }
 
 bool intake_collect(struct intake *intake, struct error *err)
 {
     struct ring *ring = &intake->lane->appends;
-    uint64_t head = ring_head(ring);
-    bool ok = true;
+    uint64_t head = intake->seen_head = ring_head(ring);
     struct ring_entry entry;
-    for (uint64_t position = ring->free_position;
-         ok && position < head && ring_peek(ring, position, &entry) == RING_ENTRY;
-         position = entry.next)
-        ok = ((struct append_header *)entry.data)->state == APPEND_APPENDED ||
-             explain(intake, &entry, err);
-    ring_reclaim(ring, head);
-    return ok;
+    while (ring->free_position < head &&
+           ring_peek(ring, ring->free_position, &entry) == RING_ENTRY) {
+        enum append_state state = ((struct append_header *)entry.data)->state;
+        intake->is_obstructed = state == APPEND_OBSTRUCTED;
+        if (intake->is_obstructed)
+            return head != ring->write_position || get_past_obstruction(intake, err);
+        if (state != APPEND_APPENDED)
+            return explain(intake, state, err);
+        intake->has_stored = true;
+        ring_reclaim(ring, entry.next);
+    }
+    return true;
+}
+
+void intake_discard(struct intake *intake)
+{
+    struct ring *ring = &intake->lane->appends;
+    if (ring_publish(ring))
+        doorbell_ring(&intake->broker->lanes.storaged_bell);
+    ring_reclaim(ring, intake->seen_head = ring_head(ring));
 }
 
 bool intake_has_outcomes(const struct intake *intake)
 {
-    return intake->lane->appends.free_position != ring_head(&intake->lane->appends);
+    return intake->seen_head != ring_head(&intake->lane->appends);
 }
 
 bool intake_is_idle(const struct intake *intake)

@@ -15,7 +15,10 @@ struct intake {
     uint64_t received;   /* The offset of the next byte to come. */
     uint64_t position;   /* That of `bytes`. After a blank it is beyond `received`. */
     struct buffer bytes; /* Received, and not yet appended. */
-    bool is_blocked;     /* The ring is full. */
+    bool is_blocked;     /* The ring is full, or is being emptied. */
+    bool is_obstructed;  /* The oldest append is; the rest will be superseded. */
+    bool has_stored;
+    uint64_t seen_head;
 };
 
 /* Every earlier append must have its outcome. Returns the first report. */
@@ -29,6 +32,8 @@ MUST_USE bool intake_add(struct intake *intake, uint64_t offset, struct slice by
 MUST_USE bool intake_append(struct intake *intake, struct error *err);
 /* Takes the outcomes that have come, and fails if one is bad. */
 MUST_USE bool intake_collect(struct intake *intake, struct error *err);
+/* Takes them, whatever they are. */
+void intake_discard(struct intake *intake);
 bool intake_has_outcomes(const struct intake *intake);
 bool intake_is_idle(const struct intake *intake);
 

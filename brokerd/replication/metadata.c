@@ -1,8 +1,15 @@
 #include "brokerd/replication/metadata.h"
 
 #include "brokerd/security/outbound.h"
+#include "common/clock/clock.h"
+#include "common/config/built_in_topics.h"
 #include "common/json/rewrite.h"
 #include "common/link/messages.h"
+
+enum {
+    POLL_MS = 10,
+    PAUSE_MIN_MS = 1000, /* However often it is woken. */
+};
 
 struct row {
     UT_hash_handle hh;
@@ -112,6 +119,7 @@ static bool copy_table(struct broker *broker, struct client *client, Pb__Table t
 
 struct offset_lists {
     VECTOR(Pb__GroupOffset *) groups;
+    VECTOR(Pb__GroupOffset *) transactions;
     VECTOR(Pb__DelayOffset *) delays;
 };
 
@@ -119,9 +127,12 @@ static void offset_lists_free(struct offset_lists *lists)
 {
     VECTOR_EACH(offset, &lists->groups)
         pb__group_offset__free_unpacked(*offset, NULL);
+    VECTOR_EACH(offset, &lists->transactions)
+        pb__group_offset__free_unpacked(*offset, NULL);
     VECTOR_EACH(offset, &lists->delays)
         free(*offset);
     VECTOR_FREE(&lists->groups);
+    VECTOR_FREE(&lists->transactions);
     VECTOR_FREE(&lists->delays);
 }
 
@@ -142,7 +153,10 @@ static bool fetch_group_offsets(struct client *client, struct offset_lists *out,
             offset->group = slice_copy(group);
             offset->queue_id = (uint32_t)slice_to_i64_or(queue_id.raw, 0);
             offset->offset = json_read_i64(&r);
-            VECTOR_PUSH(&out->groups, offset);
+            if (slice_is(group, TRANSACTION_GROUP))
+                VECTOR_PUSH(&out->transactions, offset);
+            else
+                VECTOR_PUSH(&out->groups, offset);
         }
     }
     return check_read(&r, err);
@@ -163,28 +177,63 @@ static bool fetch_delay_offsets(struct client *client, struct offset_lists *out,
     return check_read(&r, err);
 }
 
-static bool copy_offsets(struct broker *broker, struct client *client, struct error *err)
+static bool change_offsets(struct broker *broker, Pb__GroupOffset **groups, size_t group_count,
+                           const struct offset_lists *with_delays, struct error *err)
 {
-    __attribute__((cleanup(offset_lists_free))) struct offset_lists lists = {0};
-    if (!fetch_group_offsets(client, &lists, err) || !fetch_delay_offsets(client, &lists, err))
-        return false;
     Pb__ChangeOffsets change = PB__CHANGE_OFFSETS__INIT;
-    change.offsets = lists.groups.items;
-    change.n_offsets = lists.groups.count;
-    change.delays = lists.delays.items;
-    change.n_delays = lists.delays.count;
+    change.offsets = groups;
+    change.n_offsets = group_count;
+    change.delays = with_delays ? with_delays->delays.items : NULL;
+    change.n_delays = with_delays ? with_delays->delays.count : 0;
     return store_link_do(&broker->store, &CONTROL(CHANGE_OFFSETS, change_offsets, &change), err);
 }
 
-static bool copy_all(struct broker *broker, const struct address *master, struct error *err)
+/* Whether this log gets, within one interval, to where the master's ends now. */
+static bool await_masters_end(struct metadata_copier *copier, struct client *client, bool *out,
+                              struct error *err)
 {
+    const struct broker *broker = copier->broker;
+    struct frame_writer w = client_begin(client, REQUEST_GET_BROKER_RUNTIME_INFO);
+    if (!client_call_ok(client, &w, err))
+        return false;
+    uint64_t end = (uint64_t)json_find_i64(json_find_raw(client->frame.body, "table"),
+                                           "commitLogMaxOffset", INT64_MAX);
+    int64_t deadline_ms = clock_monotonic_ms() + broker->settings->slave_sync_interval_ms;
+    while (broker->lanes.gauges->written < end && clock_monotonic_ms() < deadline_ms &&
+           replication_wait(&broker->replication, -1, 0, -1, POLL_MS))
+        continue;
+    *out = broker->lanes.gauges->written >= end;
+    return true;
+}
+
+/* The progress of delays and transactions says that certain records exist. Taken without them, it
+ * would lose their messages at a promotion. */
+static bool copy_offsets(struct metadata_copier *copier, struct client *client, struct error *err)
+{
+    __attribute__((cleanup(offset_lists_free))) struct offset_lists lists = {0};
+    bool has_records = false;
+    return fetch_group_offsets(client, &lists, err) &&
+           change_offsets(copier->broker, lists.groups.items, lists.groups.count, NULL, err) &&
+           fetch_delay_offsets(client, &lists, err) &&
+           await_masters_end(copier, client, &has_records, err) &&
+           (!has_records || change_offsets(copier->broker, lists.transactions.items,
+                                           lists.transactions.count, &lists, err));
+}
+
+static bool copy_all(struct metadata_copier *copier, const struct address *master,
+                     struct error *err)
+{
+    struct broker *broker = copier->broker;
     AUTO_CLIENT struct client client = CLIENT_NONE;
     client.stop_fd = broker->replication.stop_fd;
     security_prepare_client(broker, &client);
-    return client_connect(&client, master, err) &&
-           copy_table(broker, &client, PB__TABLE__TABLE_TOPICS, err) &&
-           copy_table(broker, &client, PB__TABLE__TABLE_GROUPS, err) &&
-           copy_offsets(broker, &client, err);
+    if (!client_connect(&client, master, err))
+        return false;
+    /* One that fails, such as a table too large for a frame, does not keep the others back. */
+    struct error later;
+    bool ok = copy_table(broker, &client, PB__TABLE__TABLE_TOPICS, err);
+    ok &= copy_table(broker, &client, PB__TABLE__TABLE_GROUPS, ok ? err : &later);
+    return copy_offsets(copier, &client, ok ? err : &later) && ok;
 }
 
 static void *run(void *argument)
@@ -198,12 +247,14 @@ static void *run(void *argument)
         struct error err;
         if (!*is_following || !find_master(broker, &master, &ha))
             continue;
-        if (copy_all(broker, &master, &err)) {
+        if (copy_all(copier, &master, &err)) {
             trouble_clear(&copier->trouble, "copying the master's topics, groups and offsets");
         } else if (*is_following) {
             error_wrap(&err, "cannot copy the master's topics, groups and offsets");
             trouble_set(&copier->trouble, &err);
         }
+        replication_wait(&broker->replication, -1, 0, -1,
+                         MIN(broker->settings->slave_sync_interval_ms, PAUSE_MIN_MS));
     }
     return NULL;
 }

@@ -14,8 +14,13 @@
 
 enum {
     REPORT_SIZE = 8,
-    TRANSFER_HEADER_SIZE = 12
+    TRANSFER_HEADER_SIZE = 12,
+    STORE_POLL_MS = 5
 };
+
+#define RESEED_REMEDY                                                                              \
+    "Stop the slave, move its store away, and start it empty; see syncFromLastFile for how much "  \
+    "it then gets."
 
 struct replication {
     struct broker *broker;

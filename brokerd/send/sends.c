@@ -135,7 +135,9 @@ static void respond_stored(struct reactor *reactor, const struct pending_send *s
 {
     if (send->caller.is_one_way)
         return;
-    if (send->terms.is_plain)
+    if (send->terms.is_plain && code == RESPONSE_FLUSH_DISK_TIMEOUT)
+        respond_error(send->caller, code, "it is stored, but the disk has not synced it in time");
+    else if (send->terms.is_plain)
         respond_ok(send->caller);
     else
         sends_respond(send->caller, code, list_ids(reactor, send->header), send->terms.queue_id,

@@ -18,7 +18,7 @@ struct send_terms {
     uint64_t subject;
     uint32_t queue_id; /* For the response. */
     bool waits;        /* For the sync and the slave, where the settings ask for them. */
-    bool is_plain;     /* The response has no fields, and is a success if the records are stored. */
+    bool is_plain;     /* The response has no fields, and does not depend on a slave. */
     bool is_read_back; /* Its sender will name it at once, so it cannot stay in the transient pool.
                         */
     struct tally *tally;

@@ -31,7 +31,8 @@ struct store_link {
     uint64_t last_id;
     struct store_call *calls;
     bool stopping;
-    struct error refusal; /* Why the last storaged could not be used, if it was not just gone. */
+    char *unsaved_settings; /* The link thread's, for the next storaged; or NULL. */
+    struct error refusal;   /* Why the last storaged could not be used, if it was not just gone. */
 };
 
 /* Fill the first five fields before. */

@@ -8,8 +8,9 @@
 #include "common/record/properties.h"
 
 enum {
-    NAP_MAX_MS = 1000
-}; /* The interval can change. */
+    NAP_MAX_MS = 1000, /* The interval can change. */
+    CONGESTION_POLL_MS = 20,
+};
 
 static void ask_producer(struct client_line line, const struct record *message)
 {
@@ -43,8 +44,19 @@ static bool may_be_asked(void *context, const struct member *producer)
     return gate_lets_publish(question->broker, producer, question->message->topic);
 }
 
-static void run_check(struct broker *broker, const Pb__Check *check)
+/* A check counts whether or not it arrives, so none is sent to a producer that could not take it.
+ * One that never reads is closed for its silence. */
+static void await_room(struct checker *checker, struct client_line line)
 {
+    checker->broker->errands++;
+    while (!worker_is_stopping(&checker->worker) && line_is_congested(line))
+        worker_nap(&checker->worker, CONGESTION_POLL_MS);
+    checker->broker->errands--;
+}
+
+static void run_check(struct checker *checker, const Pb__Check *check)
+{
+    struct broker *broker = checker->broker;
     static struct log_limit limit;
     AUTO_BUFFER struct buffer bytes = {0};
     AUTO_BUFFER struct buffer properties = {0};
@@ -59,10 +71,12 @@ static void run_check(struct broker *broker, const Pb__Check *check)
     struct client_line line;
     half_set_check_count(&half, check->number, &properties);
     if (detour_end(&half) && producers_pick(&broker->producers, group, may_be_asked,
-                                            &(struct question){broker, &half}, &line))
+                                            &(struct question){broker, &half}, &line)) {
+        await_room(checker, line);
         ask_producer(line, &half);
-    else if (log_limit_allows(&limit))
+    } else if (log_limit_allows(&limit)) {
         log_warn("no producer of group %s is online to decide a transaction", ESCAPED(group));
+    }
 }
 
 /* A failure leaves the rest for the next round. */
@@ -80,7 +94,7 @@ static void run_round(struct checker *checker)
         if (due->n_checks == 0)
             return;
         for (size_t i = 0; i < due->n_checks; i++)
-            run_check(broker, due->checks[i]);
+            run_check(checker, due->checks[i]);
         request.from_log_offset = due->checks[due->n_checks - 1]->log_offset + 1;
     }
 }

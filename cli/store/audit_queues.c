@@ -21,7 +21,9 @@ void queue_audit_init(struct queue_audit *queues, struct audit *audit)
 {
     *queues = (struct queue_audit){.audit = audit};
     struct error err;
-    if (!catalog_load(&queues->topics, PB__TABLE__TABLE_TOPICS, audit->offline->store.root, &err))
+    const struct store *store = &audit->offline->store;
+    if (!catalog_load(&queues->topics, PB__TABLE__TABLE_TOPICS, store->root, &err) ||
+        (store->lock.last_was_gantry && !catalog_load_journal(&queues->topics, &err)))
         names_add(&audit->notes, text_copy(err.message));
 }
 

@@ -10,6 +10,7 @@
 #include "storaged/disk/store_file.h"
 #include "storaged/index/indexer.h"
 #include "storaged/keep/publish.h"
+#include "storaged/marks/cuts.h"
 #include "storaged/recovery/features.h"
 #include "storaged/startup/startup.h"
 
@@ -80,7 +81,7 @@ static bool patch_store(struct audit *audit, const char *keep_folder, struct err
            store_lock_claim(&store->lock, err);
 }
 
-static bool rebuild(struct offline *offline, struct error *err)
+static bool rebuild(struct offline *offline, bool has_shortened_log, struct error *err)
 {
     struct store *store = &offline->store;
     struct store_lock lock = store->lock;
@@ -91,6 +92,10 @@ static bool rebuild(struct offline *offline, struct error *err)
     store->lock.last_was_gantry = true;
     store->replays_whole_log = true;
     if (!startup_run(store, err))
+        return false;
+    store->may_have_lost_tail |= has_shortened_log;
+    if (!cuts_stage_loss(store, 0, err) ||
+        !catalog_save(&store->catalogs[PB__TABLE__TABLE_REPLICAS], err))
         return false;
 
     struct flusher without_flushd = {.log = &store->log};
@@ -125,7 +130,8 @@ static bool repair(struct offline *offline, bool applies, bool *out_is_sound, st
         text_format("%s/removed/%" PRId64, store->own_folder, clock_wall_ms());
     print_plan(&audit, keep_folder);
     (void)fflush(stdout);
-    if (applies && !(patch_store(&audit, keep_folder, err) && rebuild(offline, err)))
+    if (applies &&
+        !(patch_store(&audit, keep_folder, err) && rebuild(offline, audit.log_is_short, err)))
         return false;
     puts(applies ? "Repaired."
                  : "Nothing was changed. Run this again with --apply to carry it out.");

@@ -158,14 +158,28 @@ void settings_change_apply(const struct settings_change *change, const struct se
     }
 }
 
+static bool apply_lines(const struct settings *settings, struct slice text, const char *origin,
+                        struct error *err)
+{
+    AUTO_SETTINGS_CHANGE struct settings_change whole = {0};
+    if (!properties_file_parse(text, origin, &whole.lines, err))
+        return false;
+    settings_change_apply(&whole, settings);
+    return true;
+}
+
 void settings_catch_up(const struct settings *settings, const char *path)
 {
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_SETTINGS_CHANGE struct settings_change whole = {0};
     struct error err;
-    if (file_read_all(path, FILE_SIZE_MAX, &text, &err) &&
-        properties_file_parse(buffer_slice(&text), path, &whole.lines, &err))
-        settings_change_apply(&whole, settings);
-    else
+    if (!file_read_all(path, FILE_SIZE_MAX, &text, &err) ||
+        !apply_lines(settings, buffer_slice(&text), path, &err))
         log_warn("going on with the settings that the broker started with: %s", err.message);
+}
+
+void settings_apply_text(const struct settings *settings, const char *text)
+{
+    struct error err;
+    if (!apply_lines(settings, slice_of_text(text), "the unsaved settings", &err))
+        log_failure(LOG_LEVEL_WARN, &err);
 }

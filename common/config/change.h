@@ -24,7 +24,10 @@ MUST_USE bool settings_change_edit(const struct settings_change *change, struct 
 /* Says which keys wait for a restart or have no effect; nothing if all are live. */
 void settings_change_describe(const struct settings_change *change, struct buffer *out);
 
-/* These two store to the atomic fields, which is why the settings can be const to everyone else. */
+/* These three store to the atomic fields, which is why the settings can be const to everyone else.
+ */
 void settings_change_apply(const struct settings_change *change, const struct settings *settings);
 /* For a daemon whose predecessor may have taken changes: reads the live keys from the file. */
 void settings_catch_up(const struct settings *settings, const char *path);
+/* For the changes that another process has handed over. */
+void settings_apply_text(const struct settings *settings, const char *text);

@@ -65,11 +65,12 @@ static bool finish_drop(struct chore *chore, struct error *err)
     const Pb__DropQueues *request = chore->request->drop_queues;
     if (!drop_finish(&chore->drop, &chore->clerk->crew->keeper, err))
         return false;
-    if (!request->only_one) {
+    if (request->only_one)
+        offsets_forget_queue(offsets, slice_of_text(request->topic), request->queue_id);
+    else
         offsets_forget(offsets, slice_of_text(request->topic), SLICE(""));
-        if (!offset_table_sync(&offsets->table, err))
-            return false;
-    }
+    if (!offset_table_sync(&offsets->table, err))
+        return false;
     log_info("dropped the messages of %s%s", request->only_one ? "one queue of " : "",
              request->topic);
     return chore_done(chore);

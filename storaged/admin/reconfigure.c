@@ -79,14 +79,24 @@ bool change_settings(struct chore *chore, struct error *err)
         return false;
     settings_change_describe(&change, &remark);
 
-    if (!save(chore->clerk->service, &change, err)) {
+    struct buffer *unsaved = &chore->clerk->crew->unsaved_settings;
+    bool is_saved = save(chore->clerk->service, &change, err);
+    if (!is_saved) {
         /* A container's file is often read-only, and a live key is still of use there. */
         if (err->code != ERROR_SYSTEM || remark.size > 0)
             return error_wrap(err, "nothing was changed");
         buffer_printf(
             &remark,
-            "the change is in force but is not saved, and ends when a process restarts: %s",
+            "the change is in force but is not saved, and ends when the broker restarts: %s",
             err->message);
+    }
+    /* Once there are some, a saved change must override them too. */
+    if (!is_saved || unsaved->size > 0) {
+        AUTO_BUFFER struct buffer before = *unsaved;
+        *unsaved = (struct buffer){0};
+        if (!settings_change_edit(&change, buffer_slice(&before), "the unsaved settings", unsaved,
+                                  err))
+            return false;
     }
     settings_change_apply(&change, chore->store->settings);
     worker_wake(&chore->clerk->crew->keeper.worker); /* Its pauses may be shorter now. */
@@ -97,5 +107,6 @@ bool change_settings(struct chore *chore, struct error *err)
 
     Pb__SettingsChanged answer = PB__SETTINGS_CHANGED__INIT;
     answer.remark = (char *)buffer_text(&remark);
+    answer.unsaved_settings = (char *)buffer_text(unsaved);
     return chore_answer(chore, &CONTROL(SETTINGS_CHANGED, settings_changed, &answer));
 }

@@ -5,7 +5,7 @@
 
 enum {
     ENTRIES_LISTED_MAX = 4096,
-    CHECKS_PER_ANSWER = 256
+    CHECKS_PER_ANSWER = 64
 };
 
 /* Leaves 0 if there is no message at that offset. */
@@ -90,12 +90,12 @@ bool list_entries(struct chore *chore, struct error *err)
     return chore_answer(chore, &CONTROL(ENTRY_LIST, entry_list, &answer));
 }
 
-static size_t list_delays(const struct delays *delays, Pb__DelayOffset **out)
+static size_t list_delays(struct delays *delays, Pb__DelayOffset **out)
 {
     size_t count = 0;
     for (uint32_t id = 0; id < DELAY_LEVELS_MAX; id++) {
         out[count]->level = id + 1;
-        out[count]->offset = (int64_t)delays->next[id];
+        out[count]->offset = (int64_t)delays_durable_progress(delays, id);
         count += out[count]->offset > 0;
     }
     return count;

@@ -131,3 +131,9 @@ uint64_t delays_count_waiting(struct delays *delays, struct queue_table *queues)
     }
     return count;
 }
+
+uint64_t delays_durable_progress(struct delays *delays, uint32_t queue_id)
+{
+    WITH_LOCK(&delays->mutex);
+    return delays->saved[queue_id];
+}

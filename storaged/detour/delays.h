@@ -47,3 +47,5 @@ void delays_advance(struct delays *delays, struct delay_step step);
 
 /* Takes the queues' mutex. */
 uint64_t delays_count_waiting(struct delays *delays, struct queue_table *queues);
+/* A level's progress as of the durable log. */
+uint64_t delays_durable_progress(struct delays *delays, uint32_t queue_id);

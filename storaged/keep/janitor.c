@@ -141,7 +141,7 @@ static bool delete_old_files(struct janitor *janitor, struct disk_use use, struc
     bool is_requested = atomic_exchange(&janitor->deletion_is_requested, false);
     if (is_requested && !keeper_catch_up(janitor->keeper, err))
         return false;
-    bool deleted = true;
+    bool deleted = janitor->may_delete;
     for (int64_t count = 0; deleted && (is_requested || count < settings->delete_file_batch_max);
          count++) {
         if (!await_first_file(janitor) ||

@@ -23,6 +23,7 @@ struct janitor {
     struct trouble trouble;
 
     atomic_bool deletion_is_requested;
+    atomic_bool may_delete; /* Set once a brokerd has come: it may know of newer settings. */
     atomic_bool sweep_is_due;
     struct worker worker;
 };

@@ -260,14 +260,27 @@ void offsets_list(struct offsets *offsets, struct slice topic, struct slice grou
     VECTOR_FREE(&found.all);
 }
 
-void offsets_forget(struct offsets *offsets, struct slice topic, struct slice group)
+/* A queue id of -1 stands for all. */
+static void forget(struct offsets *offsets, struct slice topic, struct slice group,
+                   int64_t queue_id)
 {
     struct selection found = select_offsets(offsets, topic, group);
     VECTOR_EACH(offset, &found.all) {
         WITH_LOCK(&offsets->mutex);
-        store(offsets, *offset, FORGOTTEN);
+        if (queue_id < 0 || (*offset)->queue_id == queue_id)
+            store(offsets, *offset, FORGOTTEN);
     }
     VECTOR_FREE(&found.all);
+}
+
+void offsets_forget(struct offsets *offsets, struct slice topic, struct slice group)
+{
+    forget(offsets, topic, group, -1);
+}
+
+void offsets_forget_queue(struct offsets *offsets, struct slice topic, uint32_t queue_id)
+{
+    forget(offsets, topic, SLICE(""), queue_id);
 }
 
 static void export(struct offsets *offsets, struct buffer *out)

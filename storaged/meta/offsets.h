@@ -54,6 +54,8 @@ struct group_offsets {
 void offsets_list(struct offsets *offsets, struct slice topic, struct slice group,
                   struct group_offsets *out);
 void offsets_forget(struct offsets *offsets, struct slice topic, struct slice group);
+/* Every group's. */
+void offsets_forget_queue(struct offsets *offsets, struct slice topic, uint32_t queue_id);
 
 /* Writes consumerOffset.json if anything changed. */
 MUST_USE bool offsets_save(struct offsets *offsets, struct error *err);

@@ -1,8 +1,10 @@
 #include "storaged/serve/appends.h"
 
 #include "common/clock/clock.h"
+#include "common/log/log.h"
 #include "common/record/name.h"
 #include "common/service/crash_point.h"
+#include "common/thread/poller.h"
 
 enum {
     /* Bounds what a restart must replay and write again when the disk is slower than the sends. */
@@ -121,17 +123,9 @@ bool appends_reconcile(struct appends *appends, struct lane_set *lanes, struct e
             return report_damage(err);
     }
     VECTOR_SORT(&appends->pool.redo, compare_latest_first);
-    appends->pool.has_met_lanes = true;
+    appends->has_met_lanes = true;
     appends->source_count = 1 + lanes->count;
     return true;
-}
-
-void appends_forget_lanes(struct appends *appends)
-{
-    appends->source_count = 1;
-    VECTOR_FREE(&appends->pool.redo);
-    if (appends->pool.is_used)
-        committer_drain(&appends->pool.committer, &appends->writer);
 }
 
 static void refuse(struct ring *ring, const struct append *append, const char *reason)
@@ -237,8 +231,10 @@ static enum step redo_one(struct appends *appends, const struct append *append)
     uint64_t place = log_writer_place(writer, append->size);
     if (stamp.commitlog_offset == roundup(writer->end, writer->log->file_size))
         place = stamp.commitlog_offset;
-    if (admit(appends, place + append->size + RECORD_BLANK_SIZE) != ADMIT ||
-        !log_writer_has_room(writer))
+    /* It has been acknowledged, so only a lack of space holds it up. */
+    struct preparer *preparer = &appends->crew->preparer;
+    preparer_want(preparer, place + append->size + RECORD_BLANK_SIZE);
+    if (place + append->size + RECORD_BLANK_SIZE > preparer->ready || !log_writer_has_room(writer))
         return STEP_NOT_NOW;
     if (place != writer->end) {
         log_writer_add_blank(writer);
@@ -265,8 +261,36 @@ static bool catch_up_pool(struct appends *appends, bool *worked)
          pool->redo.count--)
         *worked = pool->is_wanted = true;
     appends->is_stalled |= pool->redo.count > 0;
-    return pool->has_met_lanes && pool->redo.count == 0 &&
-           appends->writer.log->written >= pool->courier_end;
+    return pool->redo.count == 0 && appends->writer.log->written >= pool->courier_end;
+}
+
+/* The rings are about to go, and with them the only copy of what is in the pool. */
+static void drain_pool(struct appends *appends)
+{
+    struct pool *pool = &appends->pool;
+    struct crew *crew = appends->crew;
+    committer_drain(&pool->committer, &appends->writer);
+    while (pool->redo.count > 0 && !crew->write_trouble.present &&
+           !crew->preparer.trouble.present) {
+        pthread_mutex_lock(&crew->store->queues.mutex);
+        catch_up_pool(appends, &(bool){false});
+        pthread_mutex_unlock(&crew->store->queues.mutex);
+        committer_drain(&pool->committer, &appends->writer);
+        wait_readable(-1, -1, 1);
+    }
+    if (pool->redo.count > 0)
+        log_error("%zu acknowledged sends in the transient pool cannot be written, and are lost if "
+                  "brokerd has ended",
+                  pool->redo.count);
+    VECTOR_FREE(&pool->redo);
+    pool->commit_due_ms = 0;
+}
+
+void appends_forget_lanes(struct appends *appends)
+{
+    appends->source_count = 1;
+    if (appends->pool.is_used)
+        drain_pool(appends);
 }
 
 static bool take_from(struct appends *appends, struct append_source *source, int64_t now_ms,
@@ -290,7 +314,7 @@ static bool gather_run(struct appends *appends, bool *worked)
     appends->is_stalled = false;
     appends->first_source++;
     WITH_LOCK(&appends->crew->store->queues.mutex);
-    if (pool->is_used && !catch_up_pool(appends, worked))
+    if (!appends->has_met_lanes || (pool->is_used && !catch_up_pool(appends, worked)))
         return true;
     for (size_t i = 0; i < appends->source_count; i++) {
         size_t source = (appends->first_source + i) % appends->source_count;

@@ -23,7 +23,7 @@ struct pool {
     struct committer committer;
     int64_t commit_due_ms; /* 0 while there is no run. */
     bool is_wanted;        /* Somebody waits for the run. */
-    bool has_met_lanes;    /* Until then nothing may take the places that their entries have. */
+
     uint64_t
         courier_end; /* Sends wait until this is written, for the courier's ring dies with us. */
     VECTOR(struct append) redo; /* Stamped by a predecessor and not written; the next one last. */
@@ -36,6 +36,9 @@ struct appends {
     struct append_source sources[1 + LANES_MAX]; /* The courier's, then the lanes'. */
     size_t source_count;
     size_t first_source;
+    /* Until then the log stays as recovery left it: their entries may have places in it, and a cut
+     * may have to be recorded there. */
+    bool has_met_lanes;
     struct pool pool;
     bool is_stalled; /* An entry waits for space, a sync or the keeper. */
     int64_t retry_due_ms;

@@ -116,8 +116,9 @@ int catalog_requests_fold(struct catalog_requests *requests)
         if (catalog->journal.exists && clock_monotonic_ms() >= catalog->rewrite_due_ms &&
             !catalog_fold_journal(catalog, &err))
             log_failure(LOG_LEVEL_WARN, &err);
-        if (catalog->journal.exists)
-            wait_ms = MAX(catalog->rewrite_due_ms - clock_monotonic_ms(), 0);
+        int64_t left_ms = MAX(catalog->rewrite_due_ms - clock_monotonic_ms(), 0);
+        if (catalog->journal.exists && (wait_ms < 0 || left_ms < wait_ms))
+            wait_ms = left_ms;
     }
     return (int)wait_ms;
 }

@@ -2,14 +2,16 @@
 
 #include <fcntl.h>
 
+#include "common/config/change.h"
 #include "common/thread/poller.h"
 #include "storaged/admin/clerk.h"
 #include "storaged/admin/status.h"
 #include "storaged/marks/cuts.h"
 #include "storaged/serve/catalog_requests.h"
 
-static bool send_ready(struct store *store, struct link *link, uint64_t id, struct error *err)
+static bool send_ready(struct crew *crew, struct link *link, uint64_t id, struct error *err)
 {
+    struct store *store = crew->store;
     struct catalog_message messages[CATALOG_COUNT];
     Pb__Catalog *catalogs[CATALOG_COUNT];
     for (size_t i = 0; i < CATALOG_COUNT; i++) {
@@ -20,6 +22,7 @@ static bool send_ready(struct store *store, struct link *link, uint64_t id, stru
     ready.log_file_size = store->log.file_size;
     ready.catalogs = catalogs;
     ready.n_catalogs = CATALOG_COUNT;
+    ready.unsaved_settings = (char *)buffer_text(&crew->unsaved_settings);
     Pb__Control control = CONTROL(STORE_READY, store_ready, &ready);
     control.id = id;
     bool ok = link_send(link, &control, NULL, 0, err);
@@ -99,6 +102,15 @@ static bool take_request(struct session *session, struct error *err)
     }
 }
 
+static void take_unsaved_settings(struct crew *crew, const char *text)
+{
+    if (crew->unsaved_settings.size == 0) {
+        buffer_add_text(&crew->unsaved_settings, text);
+        settings_apply_text(crew->store->settings, text);
+    }
+    crew->janitor.may_delete = true;
+}
+
 static bool attach(const struct service *service, struct loop *loop, struct link *link,
                    struct error *err)
 {
@@ -106,9 +118,10 @@ static bool attach(const struct service *service, struct loop *loop, struct link
     if (!link_greet(link, &service->process, err) || !link_receive(link, &parcel, err) ||
         !parcel_expect(&parcel, PB__CONTROL__BODY_ATTACH_LANES, err))
         return false;
+    take_unsaved_settings(loop->crew, parcel.control->attach_lanes->unsaved_settings);
     if (loop_attach(loop, link, &parcel, err) &&
         cuts_stage_loss(loop->crew->store, loop->shown_before, err))
-        return send_ready(loop->crew->store, link, parcel.control->id, err);
+        return send_ready(loop->crew, link, parcel.control->id, err);
     link_send_failure(link, parcel.control->id, err);
     return false;
 }

@@ -9,6 +9,7 @@
 #include "common/service/crash_point.h"
 #include "common/thread/poller.h"
 #include "storaged/log/log_tail.h"
+#include "storaged/marks/cuts.h"
 
 enum {
     TAIL_ENTRIES_MAX = 4000000,
@@ -106,6 +107,7 @@ static void stop_threads(struct crew *crew)
     jobs_free(&crew->outbox.jobs);
     close_fd(&crew->outbox.event_fd);
     close_fd(&crew->poller);
+    buffer_free(&crew->unsaved_settings);
 }
 
 static bool check_writes_settled(struct crew *crew, struct error *err)
@@ -120,10 +122,14 @@ static bool check_writes_settled(struct crew *crew, struct error *err)
     return true;
 }
 
-static bool fold_journals(struct store *store, struct error *err)
+/* A cut is still to be recorded if no brokerd has come. */
+static bool finish_catalogs(struct store *store, struct error *err)
 {
+    if (!cuts_stage_loss(store, 0, err))
+        return false;
     for (size_t i = 0; i < CATALOG_COUNT; i++)
-        if (!catalog_fold_journal(&store->catalogs[i], err))
+        if (!catalog_save(&store->catalogs[i], err) ||
+            !catalog_fold_journal(&store->catalogs[i], err))
             return false;
     return true;
 }
@@ -135,7 +141,7 @@ bool crew_finish(struct crew *crew, struct error *err)
     bool ok = log_tail_make_durable(&store->log, err) &&
               durable_mark_store(&store->durable_mark, store->log.durable, err) &&
               indexer_finish(&crew->indexer, clock_monotonic_ms() + LAST_INDEXING_MS, err) &&
-              keeper_finish(&crew->keeper, err) && fold_journals(store, err) &&
+              keeper_finish(&crew->keeper, err) && finish_catalogs(store, err) &&
               check_writes_settled(crew, err) &&
               commit_log_remove_after(&store->log, store->log.written, err);
     /* Whatever else failed. They include the transactions' progress, which the last round moved. */

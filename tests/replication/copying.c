@@ -77,8 +77,10 @@ Test(slave, gets_the_whole_log_if_the_master_is_told_so)
 
 Test(slave, follows_a_topic_that_is_deleted_and_made_again)
 {
-    struct pair pair = pair_started(SMALL_FILES, "");
+    struct pair pair = pair_started(SMALL_FILES, SYNC_MASTER);
     send_numbered(&pair.master->client, "T", 0, 0, 50);
+    commit_offset(&pair.master->client, "g", "T", 0, 50);
+    AWAIT(stored_offset(&pair.slave->client, "g", "T", 0) == 50);
     ASSERT_CODE(ask(&pair.master->client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=T"),
                 RESPONSE_SUCCESS);
     AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code ==
@@ -87,6 +89,7 @@ Test(slave, follows_a_topic_that_is_deleted_and_made_again)
     await_replicated(pair.master);
     AWAIT(pull(&pair.slave->client, (struct wanted){.topic = "T"})->head.code == RESPONSE_SUCCESS);
     assert_numbered(&pair.slave->client, "T", 0, 7);
+    cr_assert_eq(stored_offset(&pair.slave->client, "g", "T", 0), -1);
 }
 
 Test(master, suggests_the_slave_to_a_consumer_that_is_far_behind)

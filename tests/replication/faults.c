@@ -9,6 +9,7 @@
 #include "common/net/listen.h"
 #include "tests/harness/traffic.h"
 #include "tests/replication/pair.h"
+#include <fcntl.h>
 
 #define SETTINGS                                                                                   \
     SMALL_FILES EAGER_KEEPER                                                                       \
@@ -122,6 +123,10 @@ static struct pair pair_after_loss(uint64_t *out_slave_end)
            "dd if=/dev/zero of=store/commitlog/00000000000000000000 bs=1 seek=%" PRId64
            " count=9000 conv=notrunc",
            cut);
+    /* A start that recovers the store, and then fails. */
+    rig_do(pair.master, "cp broker.conf bad.conf && printf "
+                        "'tls.server.certPath=none\\ntls.server.keyPath=none' >>bad.conf");
+    cr_assert_neq(rig_shell(pair.master, "gantry run -c bad.conf").status, 0);
     rig_start(pair.master);
     return pair;
 }
@@ -170,7 +175,8 @@ Test(slave, stores_no_record_that_fails_its_checks)
     configure_as_slave(slave, port, "");
     rig_start(slave);
 
-    struct record record = {.topic = SLICE("T"), .body = SLICE("body")};
+    struct record record = {
+        .topic = SLICE("T"), .body = SLICE("body"), .properties = SLICE("a\1\0")};
     size_t size = record_size(&record);
     uint8_t frame[512];
     struct writer w = writer_over(frame, sizeof frame);
@@ -179,9 +185,9 @@ Test(slave, stores_no_record_that_fails_its_checks)
     record_write(&w, &record);
     record.stamp = (struct stamp){size, 1, 0};
     record_write(&w, &record);
-    frame[w.size - 6] ^= 1;
+    frame[w.size - 9] ^= 1;
     cr_assert_eq(send(accept_one(listener), frame, w.size, 0), w.size);
-    AWAIT(status_says(slave, "body CRC mismatch"));
+    AWAIT(status_says(slave, "it sent a bad record"));
     cr_assert_eq(rig_store_number(slave, "writeOffset"), size);
 }
 
@@ -199,4 +205,74 @@ Test(port, serves_only_the_allow_list_and_trusts_no_report_beyond_what_it_sent)
     send(fd, &(uint64_t){htobe64(1 << 20)}, sizeof(uint64_t), 0);
     AWAIT(strstr(rig_log(master), "but was only sent"));
     ASSERT_CODE(try_send(&master->client, "T", 0, "x", ""), RESPONSE_SLAVE_NOT_AVAILABLE);
+}
+
+Test(divergence, is_refused_after_a_repair_has_shortened_the_log)
+{
+    struct pair pair = pair_started(SMALL_FILES, "");
+    send_numbered(&pair.master->client, "T", 0, 0, 100);
+    await_replicated(pair.master);
+    uint64_t slave_end = (uint64_t)rig_store_number(pair.master, "writeOffset");
+    rig_stop(pair.slave);
+    rig_stop(pair.master);
+    rig_do(pair.master,
+           "rm store/commitlog/00000000000000016384 && gantry store repair -c broker.conf --apply");
+    rig_start(pair.master);
+    send_numbered(&pair.master->client, "U", 0, 0, 100);
+    cr_assert_not(is_fed(connect_as_slave(pair.master, slave_end)));
+}
+
+/* Passes one connection on until the descriptor that it returns is closed, and then nothing. */
+static int start_stalling_relay(int listener, uint16_t master_port)
+{
+    int gate[2];
+    cr_assert_eq(pipe2(gate, O_CLOEXEC), 0);
+    if (fork() != 0)
+        return gate[1];
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(gate[1]);
+    struct client master = CLIENT_NONE;
+    struct pollfd ends[3] = {
+        {accept_one(listener), POLLIN, 0}, {-1, POLLIN, 0}, {gate[0], POLLIN, 0}};
+    ends[1].fd =
+        client_connect(&master, &(struct address){"127.0.0.1", master_port}, &(struct error){0})
+            ? master.fd
+            : -1;
+    while (poll(ends, 3, -1) > 0 && !ends[2].revents) {
+        char bytes[4096];
+        size_t from = ends[0].revents ? 0 : 1;
+        ssize_t got = recv(ends[from].fd, bytes, sizeof bytes, 0);
+        if (got <= 0 || send(ends[!from].fd, bytes, got, MSG_NOSIGNAL) != got)
+            break;
+    }
+    for (;;)
+        pause();
+}
+
+Test(promotion, after_a_stalled_link_still_delivers_what_the_master_had_delivered_alone)
+{
+    /* The slave takes the master's main port to be one below the relay's. */
+    uint16_t hidden_port = 0;
+    int listener = -1;
+    close(listen_anywhere(&hidden_port));
+    struct pair pair = pair_new(EAGER_KEEPER "messageDelayLevel=2s\n",
+                                scratch_path(SYNC_MASTER "haListenPort=%u", hidden_port));
+    close(connect_raw(hidden_port));
+    MUST(listen_on("127.0.0.1", ha_port_of(pair.master), &listener, err));
+    int gate = start_stalling_relay(listener, hidden_port);
+    rig_start(pair.slave);
+    await_replicated(pair.master);
+
+    struct client *master = &pair.master->client;
+    ASSERT_CODE(try_send(master, "T", 0, "delayed", "DELAY=1"), RESPONSE_SUCCESS);
+    close(gate);
+    AWAIT(strstr(text_of(ask(master, REQUEST_GET_ALL_DELAY_OFFSET, NULL, " ")->body), "{1:1}"));
+    for (int copies = 1; copies <= 2; copies++) {
+        commit_offset(master, "g", "T", 0, copies - 1);
+        AWAIT(stored_offset(&pair.slave->client, "g", "T", 0) == copies - 1);
+    }
+    rig_stop(pair.slave);
+    rig_configure(pair.slave, "");
+    rig_start(pair.slave);
+    AWAIT(strcmp(bodies_of(&pair.slave->client, "T", 0), "delayed ") == 0);
 }

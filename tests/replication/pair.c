@@ -42,14 +42,19 @@ void await_replicated(struct rig *master)
     AWAIT(status_says(master, "\"lagBytes\":0"));
 }
 
-int connect_as_slave(const struct rig *master, uint64_t report)
+int connect_raw(uint16_t port)
 {
     struct client client = CLIENT_NONE;
-    AWAIT(client_connect(&client, &(struct address){"127.0.0.1", ha_port_of(master)},
-                         &(struct error){0}));
-    report = htobe64(report);
-    send(client.fd, &report, sizeof report, MSG_NOSIGNAL);
+    AWAIT(client_connect(&client, &(struct address){"127.0.0.1", port}, &(struct error){0}));
     return client.fd;
+}
+
+int connect_as_slave(const struct rig *master, uint64_t report)
+{
+    int fd = connect_raw(ha_port_of(master));
+    report = htobe64(report);
+    send(fd, &report, sizeof report, MSG_NOSIGNAL);
+    return fd;
 }
 
 bool is_fed(int fd)

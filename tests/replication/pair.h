@@ -20,6 +20,8 @@ struct pair pair_started(const char *settings, const char *master_settings);
 void await_replicated(struct rig *master);
 bool status_says(struct rig *rig, const char *part);
 
+/* Waits for the port to open. */
+int connect_raw(uint16_t port);
 /* A raw connection to the replication port, which has made its first report. */
 int connect_as_slave(const struct rig *master, uint64_t report);
 /* False if it is closed without a frame. */

@@ -3,6 +3,7 @@
 
 #include "common/record/properties.h"
 #include "tests/harness/wire.h"
+#include <signal.h>
 
 static const struct record *await_record(struct client *client, const char *topic, int queue_id,
                                          int64_t offset)
@@ -104,4 +105,15 @@ Test(retries, need_the_offset_of_a_message)
         ASSERT_CODE(send_back(&rig->client, offsets[i], 0), RESPONSE_SYSTEM_ERROR);
     ASSERT_CONTAINS(text_of(rig->client.frame.head.remark), "no sound message at offset");
     ASSERT_CODE(send_back(&rig->client, 0, -1), RESPONSE_SUCCESS);
+}
+
+Test(retries, are_not_acknowledged_before_their_sync)
+{
+    struct rig *rig = rig_started(SYNC_FLUSH);
+    uint64_t offset = send_text(&rig->client, "T", 0, "x");
+    ASSERT_CODE(send_back(&rig->client, offset, 0), RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(&rig->client, REQUEST_UPDATE_BROKER_CONFIG, "syncFlushTimeout=50", " "),
+                RESPONSE_SUCCESS);
+    rig_signal(rig, "flushd", SIGSTOP);
+    ASSERT_CODE(send_back(&rig->client, offset, 0), RESPONSE_FLUSH_DISK_TIMEOUT);
 }

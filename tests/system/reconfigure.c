@@ -74,3 +74,23 @@ Test(reconfigure, takes_all_of_a_change_or_none_and_never_a_path_or_security)
     change(rig, "serverSocketBacklog=1\\naclEnable=true", RESPONSE_SUCCESS);
     ASSERT_CONTAINS(rig_do(rig, "gantry run -c broker.conf -p"), "aclEnable=false");
 }
+
+Test(reconfigure, that_cannot_be_saved_outlives_each_process_but_is_only_for_live_keys)
+{
+    struct rig *rig = rig_started("");
+    rig_do(rig, "mkdir broker.conf.tmp");
+    ASSERT_CONTAINS(change(rig, "flushDiskType=SYNC_FLUSH", RESPONSE_SYSTEM_ERROR),
+                    "nothing was changed");
+    ASSERT_CONTAINS(change(rig, "maxTransferCountOnMessageInMemory=2", RESPONSE_SUCCESS),
+                    "is not saved");
+    send_numbered(&rig->client, "T", 0, 0, 5);
+    static const char *const victims[] = {"storaged", "brokerd", "storaged"};
+    for (size_t i = 0; i < COUNT_OF(victims); i++) {
+        rig_signal(rig, victims[i], SIGKILL);
+        AWAIT(rig_restarts(rig, victims[i]) == (int64_t)i / 2 + 1);
+        rig_connect(rig, &rig->client);
+        cr_assert_eq(records_in(pull(&rig->client, (struct wanted){.topic = "T"}))->count, 2);
+        ASSERT_CONTAINS(text_of(ask(&rig->client, REQUEST_GET_BROKER_CONFIG, NULL, " ")->body),
+                        "maxTransferCountOnMessageInMemory=2\n");
+    }
+}

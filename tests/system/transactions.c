@@ -134,3 +134,24 @@ Test(transactions, are_given_up_after_their_checks_and_can_be_resumed)
         RESPONSE_SUCCESS);
     cr_assert_str_eq(bodies_of(client, "T", 0), "unsure ");
 }
+
+Test(transactions, wait_for_a_producer_that_is_slow_to_read_its_checks)
+{
+    enum {
+        COUNT = 500
+    };
+    struct rig *rig =
+        rig_started("transactionTimeOut=0\ntransactionCheckMax=1\nconnectionMemoryLimit=8000000");
+    const char *body = scratch_path("%-60000s", "large");
+    struct client *producer = producer_online(rig);
+    ASSERT_CODE(receive(producer), RESPONSE_SUCCESS);
+    for (int i = 0; i < COUNT; i++)
+        ASSERT_CODE(try_send(&rig->client, "T", 0, body, "TRAN_MSG=true;PGROUP=p"),
+                    RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(&rig->client, REQUEST_UPDATE_BROKER_CONFIG, "transactionCheckInterval=20", " "),
+                RESPONSE_SUCCESS);
+    cr_assert(wait_readable(producer->fd, -1, PATIENCE_MS));
+    send_numbered(&rig->client, "U", 0, 0, 2000);
+    for (uint64_t i = 0; i < COUNT; i++)
+        cr_assert_eq(next_check(producer)->stamp.queue_offset, i);
+}
