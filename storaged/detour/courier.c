@@ -60,17 +60,21 @@ static bool read_delayed(struct courier *courier, struct queue_entry entry, stru
            error_set(err, ERROR_DAMAGED, "it names no queue to go to, or is too large");
 }
 
-/* The entry holds the time, unless RocketMQ has put the address of an extension there. */
-static bool find_due_time(struct courier *courier, uint32_t queue_id, struct queue_entry entry,
+/* The entry holds the time, unless RocketMQ has put the address of an extension there. If the level
+ * has been shortened since, that time would hold up all later messages (correctDeliverTimestamp).
+ */
+static bool find_due_time(const struct round *round, uint32_t queue_id, struct queue_entry entry,
                           int64_t *out, struct error *err)
 {
+    struct courier *courier = round->courier;
+    int64_t delay_ms = settings_delay_ms(courier->store->settings, queue_id + 1);
     struct record_head head = {0};
     *out = entry.tag_code;
-    if (entry.tag_code > INT32_MAX)
+    if (entry.tag_code > INT32_MAX && entry.tag_code <= round->now_ms + delay_ms)
         return true;
     bool ok =
         commit_log_read_head(&courier->store->log, &courier->file, entry.log_offset, &head, err);
-    *out = head.store_time_ms + settings_delay_ms(courier->store->settings, queue_id + 1);
+    *out = head.store_time_ms + delay_ms;
     return ok;
 }
 
@@ -84,7 +88,7 @@ static bool deliver_entry(struct round *round, uint32_t queue_id, uint64_t at,
     int64_t due_ms = 0;
     struct record copy;
     if (queue_entry_is_message(entry)) {
-        if (!find_due_time(courier, queue_id, entry, &due_ms, err))
+        if (!find_due_time(round, queue_id, entry, &due_ms, err))
             return false;
         *out_stops = due_ms > round->now_ms;
         if (*out_stops) {
