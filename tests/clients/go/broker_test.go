@@ -39,7 +39,10 @@ func startGantry(t *testing.T, extraSettings ...string) string {
 	must(t, os.WriteFile(settings, []byte(fmt.Sprintf(
 		"brokerName=%s\nbindAddress=127.0.0.1\nbrokerIP1=127.0.0.1\n"+
 			"listenPort=%d\nnamesrvListenPort=%d\nstorePathRootDir=%s/store\n"+
-			"mappedFileSizeCommitLog=1048576\nmaxHashSlotNum=101\nmaxIndexNum=10000\n",
+			"mappedFileSizeCommitLog=1048576\nmaxHashSlotNum=101\nmaxIndexNum=10000\n"+
+			"cleanFileForciblyEnable=false\ndiskSpaceWarningLevelRatio=100\n"+
+			"messageDelayLevel=1s 1s 1s 1s\ntransactionTimeOut=500\ntransactionCheckInterval=500\n"+
+			"transactionCheckMax=1000\nenablePropertyFilter=true\ntraceTopicEnable=true\n",
 		brokerName, port, port-1, folder)+strings.Join(extraSettings, "\n")), 0o600))
 
 	log, err := os.Create(filepath.Join(folder, "log"))
@@ -65,12 +68,13 @@ func startGantry(t *testing.T, extraSettings ...string) string {
 	return fmt.Sprintf("127.0.0.1:%d", port-1)
 }
 
-// findFreePorts returns the last of three: for the VIP channel, the name server and the broker.
+// findFreePorts returns the third of four: for the VIP channel, the name server, the broker and
+// replication.
 func findFreePorts(t *testing.T) int {
 	random := rand.New(rand.NewSource(time.Now().UnixNano()))
 	for attempt := 0; attempt < 1000; attempt++ {
 		port := 30012 + random.Intn(32000-30012)
-		if isFree(port-2) && isFree(port-1) && isFree(port) {
+		if isFree(port-2) && isFree(port-1) && isFree(port) && isFree(port+1) {
 			return port
 		}
 	}

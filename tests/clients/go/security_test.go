@@ -31,19 +31,9 @@ func newGuardedSite(t *testing.T, settings ...string) *site {
 	return &site{t: t, nameServer: startGantry(t, append(settings, "aclEnable=true", "aclFile="+file)...)}
 }
 
-func (s *site) producerWith(options ...producer.Option) rocketmq.Producer {
-	sender, err := rocketmq.NewProducer(append(options,
-		producer.WithNsResolver(s.resolver()), producer.WithInstanceName(s.newInstance()),
-		producer.WithRetry(0), producer.WithSendMsgTimeout(patience))...)
-	must(s.t, err)
-	must(s.t, sender.Start())
-	s.t.Cleanup(func() { must(s.t, sender.Shutdown()) })
-	return sender
-}
-
 func TestSignedClientsSendAndConsumeOverTls(t *testing.T) {
 	s := newGuardedSite(t, "tls.server.mode=enforcing")
-	s.producer = s.producerWith(producer.WithCredentials(shop), producer.WithTls(true))
+	s.producer = s.newProducer(producer.WithCredentials(shop), producer.WithTls(true))
 	s.send(message("single").WithKeys([]string{"杭州"}))
 	s.send(message("one"), message("two"))
 	s.pushConsumer("packers", "*", consumer.WithCredentials(shop), consumer.WithTls(true)).
@@ -54,9 +44,9 @@ func TestSendsWithoutTheRightAreRefused(t *testing.T) {
 	s := newGuardedSite(t)
 	forged := primitive.Credentials{AccessKey: "the-shop", SecretKey: "87654321"}
 	for reason, sender := range map[string]rocketmq.Producer{
-		"is not signed":       s.producerWith(),
-		"secret key is wrong": s.producerWith(producer.WithCredentials(forged)),
-		"lacks PUB":           s.producerWith(producer.WithCredentials(shop)),
+		"is not signed":       s.newProducer(),
+		"secret key is wrong": s.newProducer(producer.WithCredentials(forged)),
+		"lacks PUB":           s.newProducer(producer.WithCredentials(shop)),
 	} {
 		_, err := sender.SendSync(context.Background(), primitive.NewMessage("Payroll", []byte("x")))
 		if err == nil || !strings.Contains(err.Error(), reason) {

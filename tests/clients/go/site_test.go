@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/apache/rocketmq-client-go/v2"
+	"github.com/apache/rocketmq-client-go/v2/admin"
 	"github.com/apache/rocketmq-client-go/v2/consumer"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 	"github.com/apache/rocketmq-client-go/v2/producer"
@@ -29,15 +30,24 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{t: t, nameServer: startGantry(t)}
-	var err error
-	s.producer, err = rocketmq.NewProducer(
-		producer.WithNsResolver(s.resolver()), producer.WithInstanceName(s.newInstance()),
-		producer.WithRetry(0), producer.WithSendMsgTimeout(patience))
-	must(t, err)
-	must(t, s.producer.Start())
-	t.Cleanup(func() { must(t, s.producer.Shutdown()) })
+	s.producer = s.newProducer()
 	s.send(message("created"))
 	return s
+}
+
+func (s *site) producerOptions() []producer.Option {
+	return []producer.Option{
+		producer.WithNsResolver(s.resolver()), producer.WithInstanceName(s.newInstance()),
+		producer.WithRetry(0), producer.WithSendMsgTimeout(patience),
+	}
+}
+
+func (s *site) newProducer(options ...producer.Option) rocketmq.Producer {
+	sender, err := rocketmq.NewProducer(append(s.producerOptions(), options...)...)
+	must(s.t, err)
+	must(s.t, sender.Start())
+	s.t.Cleanup(func() { must(s.t, sender.Shutdown()) })
+	return sender
 }
 
 func (s *site) resolver() primitive.NsResolver {
@@ -81,15 +91,28 @@ type inbox struct {
 }
 
 func (s *site) pushConsumer(group, tags string, options ...consumer.Option) *inbox {
+	return s.subscribe(group, topic, byTags(tags), acceptAll, options...)
+}
+
+func byTags(tags string) consumer.MessageSelector {
+	return consumer.MessageSelector{Type: consumer.TAG, Expression: tags}
+}
+
+func acceptAll(*primitive.MessageExt) consumer.ConsumeResult {
+	return consumer.ConsumeSuccess
+}
+
+func (s *site) subscribe(group, topic string, selector consumer.MessageSelector,
+	handle func(*primitive.MessageExt) consumer.ConsumeResult, options ...consumer.Option) *inbox {
 	push, err := rocketmq.NewPushConsumer(append(s.consumerOptions(group), options...)...)
 	must(s.t, err)
 	in := &inbox{t: s.t, consumer: push}
-	must(s.t, push.Subscribe(topic, consumer.MessageSelector{Type: consumer.TAG, Expression: tags},
+	must(s.t, push.Subscribe(topic, selector,
 		func(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
-			for _, received := range messages {
-				in.received.Store(string(received.Body), received)
-			}
-			return consumer.ConsumeSuccess, nil
+			received := messages[0] // Batches are of one by default.
+			result := handle(received)
+			in.received.Store(string(received.Body), received)
+			return result, nil
 		}))
 	must(s.t, push.Start())
 	s.t.Cleanup(func() { must(s.t, push.Shutdown()) })
@@ -135,4 +158,14 @@ func expectEqual(t *testing.T, expected, actual interface{}, what string) {
 	if !reflect.DeepEqual(expected, actual) {
 		t.Fatalf("%s: expected %v, got %v", what, expected, actual)
 	}
+}
+
+func (s *site) awaitTopic(name string) {
+	tool, err := admin.NewAdmin(admin.WithResolver(s.resolver()))
+	must(s.t, err)
+	defer tool.Close()
+	await(s.t, name+" has a route", func() bool {
+		_, err := tool.FetchPublishMessageQueues(context.Background(), name)
+		return err == nil
+	})
 }
