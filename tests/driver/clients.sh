@@ -4,7 +4,7 @@
 # ROCKETMQ_HOME names a RocketMQ 4.9 installation to use in place of Maven Central's servers.
 # shellcheck shell=bash disable=SC2154 # ./dev sets root and the package lists.
 
-readonly rocketmq_4=4.9.8 rocketmq_5=5.3.3
+readonly rocketmq_4=4.9.8 rocketmq_5=5.3.3 rocketmq_spring=2.2.3
 # The 4.9.8 broker and name server are missing from some mirrors of Maven Central.
 readonly rocketmq_servers=4.9.7
 
@@ -22,27 +22,49 @@ programs_for() {
     realpath "${GANTRY_PROGRAMS:-$(tree_path address)/bin}"
 }
 
-# Compiled once, against the older client: the newer one must run the same classes.
-compile_java_tests() {
-    local client
-    client=$(rocketmq_classpath client "$rocketmq_4") || return
-    rm -rf "$root/build/java"
-    # The path lint is about the manifests of RocketMQ's jars.
-    javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-path -Werror -proc:none -cp "$client" \
-        -d "$root/build/java" "$root"/tests/clients/java/gantry/*.java
+# client_classpath VERSION|spring. The starter brings a client of its own, but not the tools.
+client_classpath() {
+    local starter
+    if [[ $1 == spring ]]; then
+        starter=$(rocketmq_classpath spring "$rocketmq_spring") && printf %s: "$starter" &&
+            rocketmq_classpath tools "$rocketmq_4"
+    else
+        rocketmq_classpath tools "$1"
+    fi
 }
 
-# run_java FILTER CLASS LABEL CLIENT_VERSION [JVM_OPTION...]
+# Compiled once, against the older client: the newer one must run the same classes.
+compile_java_tests() {
+    local jars
+    jars=$(client_classpath "$rocketmq_4") && jars+=:$(client_classpath spring) || return
+    rm -rf "$root/build/java"
+    # The path lint is about the manifests of RocketMQ's jars.
+    javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-path -Werror -proc:none -cp "$jars" \
+        -d "$root/build/java" "$root"/tests/clients/java/gantry/*.java &&
+        cp "$root/tests/clients/java/logback.xml" "$root/build/java"
+}
+
+# run_java FILTER CLASS[,CLASS...] LABEL CLIENT_VERSION|spring [JVM_OPTION...]
 run_java() {
     local client home status=0
-    client=$(rocketmq_classpath client "$4") || return
+    client=$(client_classpath "$4") || return
     # The client keeps its logs and offsets under user.home.
     home=$(mktemp -d "$results/java.XXXXXX")
-    sanitized timeout --foreground "$suite_time_limit" java -Xmx256m -XX:TieredStopAtLevel=1 \
-        -XX:+UseSerialGC -Duser.home="$home" -Djava.io.tmpdir="$home" "${@:5}" \
+    sanitized timeout --foreground "$suite_time_limit" java -Xmx512m -XX:TieredStopAtLevel=1 \
+        -XX:+UseSerialGC -Duser.home="$home" -Djava.io.tmpdir="$home" \
+        -Dgantry.root="$root" "${@:5}" \
         -cp "$root/build/java:$client" gantry.Runner "$2" "$3" "$1" || status=$?
     rm -rf "$home"
     return "$status"
+}
+
+# run_java_with_servers: as run_java, for classes that start RocketMQ's broker or name server.
+run_java_with_servers() {
+    local servers name_server_5
+    servers=$(rocketmq_classpath server "$rocketmq_servers") || return
+    name_server_5=$(rocketmq_classpath namesrv "$rocketmq_5") || return
+    run_java "$@" -Dgantry.serverClassPath="$servers" \
+        -Dgantry.nameServer5ClassPath="$name_server_5"
 }
 
 run_java_clients() {
@@ -52,21 +74,36 @@ run_java_clients() {
         run_java "$1" ClientTests "$version-binary" "$version" "$ports" \
             -Drocketmq.serialize.type=ROCKETMQ || status=$?
     done
+    run_java "$1" SpringTests spring spring "$ports" || status=$?
+    run_java "$1" Tools5Tests "$rocketmq_5-tools" "$rocketmq_5" "$ports" || status=$?
+    run_java "$1" AclAdminTests "$rocketmq_4-tools" "$rocketmq_4" "$ports" || status=$?
+    run_java "$1" PageTests page "$rocketmq_4" "$ports" || status=$?
     return "$status"
 }
 
 run_java_outages() {
-    local servers ports=-Dgantry.firstPort=31000 status=0
+    local ports=-Dgantry.firstPort=31000 status=0
     run_java "$1" ChaosTests chaos "$rocketmq_4" "$ports" || status=$?
-    servers=$(rocketmq_classpath server "$rocketmq_servers") || return
-    run_java "$1" TakeoverTests takeover "$rocketmq_4" "$ports" \
-        -Dgantry.serverClassPath="$servers" || status=$?
+    run_java_with_servers "$1" TakeoverTests takeover "$rocketmq_4" "$ports" || status=$?
     return "$status"
 }
 
-# Both halves mostly wait, so they run together. Unlike background jobs, a pipeline hears Ctrl-C.
+run_java_beside_rocketmq() {
+    local messages=MessageScenarios,TransactionScenarios status=0
+    # Consumers would look for new queues only every 20 seconds.
+    local options=(-Dgantry.firstPort=29020 -Drocketmq.client.rebalance.waitInterval=500)
+    run_java_with_servers "$1" "$messages,AdminScenarios,BrokerScenarios" "compare-$rocketmq_4" \
+        "$rocketmq_4" "${options[@]}" || status=$?
+    run_java_with_servers "$1" "$messages" "compare-$rocketmq_5" "$rocketmq_5" "${options[@]}" ||
+        status=$?
+    run_java_with_servers "$1" ClusterTests,ReplicationTests cluster "$rocketmq_4" \
+        "${options[@]}" || status=$?
+    return "$status"
+}
+
+# All three mostly wait, so they run together. Unlike background jobs, a pipeline hears Ctrl-C.
 run_java_classes() {
-    { run_java_clients "$1" >&3 | run_java_outages "$1"; } 3>&1
+    { run_java_clients "$1" >&3 | run_java_outages "$1" >&3 | run_java_beside_rocketmq "$1"; } 3>&1
 }
 
 # test_java FILTER, a regular expression sought in names such as 4.9.8-json/oneWaySendsAreStored.

@@ -7,9 +7,15 @@ import java.util.UUID;
 import org.apache.rocketmq.client.ClientConfig;
 import org.apache.rocketmq.client.consumer.DefaultLitePullConsumer;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
+import org.apache.rocketmq.client.consumer.MessageSelector;
+import org.apache.rocketmq.client.consumer.rebalance.AllocateMessageQueueAveragely;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.TransactionListener;
+import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
+import org.apache.rocketmq.remoting.RPCHook;
+import org.apache.rocketmq.tools.admin.DefaultMQAdminExt;
 
 /** Makes RocketMQ's clients, each with connections of its own, and shuts them down. */
 final class Clients {
@@ -20,15 +26,35 @@ final class Clients {
     private static final int SEND_TIMEOUT_MS = 20_000;
 
     private final String nameServer;
+    private final RPCHook hook;
     private final Deque<Runnable> shutdowns = new ArrayDeque<>();
+    private boolean isHurried;
 
-    Clients(String nameServer) {
+    /** The hook, which may be null, sees every request to and from the clients. */
+    Clients(String nameServer, RPCHook hook) {
         this.nameServer = nameServer;
+        this.hook = hook;
+    }
+
+    /** Later clients fetch routes, send heartbeats and commit offsets every second or sooner. */
+    void hurry() {
+        isHurried = true;
     }
 
     /** It never retries, so a test sees every failure. */
     DefaultMQProducer producer() throws MQClientException {
-        DefaultMQProducer producer = configure(new DefaultMQProducer("senders"));
+        return start(new DefaultMQProducer("senders", hook));
+    }
+
+    TransactionMQProducer transactionProducer(String group, TransactionListener listener)
+            throws MQClientException {
+        TransactionMQProducer producer = new TransactionMQProducer(group, hook);
+        producer.setTransactionListener(listener);
+        return start(producer);
+    }
+
+    <T extends DefaultMQProducer> T start(T producer) throws MQClientException {
+        configure(producer);
         producer.setRetryTimesWhenSendFailed(0);
         producer.setRetryTimesWhenSendAsyncFailed(0);
         producer.setSendMsgTimeout(SEND_TIMEOUT_MS);
@@ -38,11 +64,31 @@ final class Clients {
     }
 
     Inbox pushConsumer(String group, String topic, String tags) throws MQClientException {
-        return start(configure(new DefaultMQPushConsumer(group)), topic, tags);
+        return start(newPushConsumer(group), topic, tags);
+    }
+
+    Inbox sqlConsumer(String group, String topic, String filter) throws MQClientException {
+        DefaultMQPushConsumer consumer = newPushConsumer(group);
+        consumer.subscribe(topic, MessageSelector.bySql(filter));
+        return start(consumer);
+    }
+
+    /** Left for the caller to subscribe and start. */
+    DefaultMQPushConsumer newPushConsumer(String group) {
+        return adopt(new DefaultMQPushConsumer(group, hook, new AllocateMessageQueueAveragely()));
+    }
+
+    DefaultMQPushConsumer adopt(DefaultMQPushConsumer consumer) {
+        configure(consumer);
+        consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
+        consumer.setConsumeThreadMin(1);
+        consumer.setAwaitTerminationMillisWhenShutdown(Expect.PATIENCE.toMillis());
+        shutdowns.push(consumer::shutdown);
+        return consumer;
     }
 
     Inbox broadcastConsumer(String group, String topic) throws Exception {
-        DefaultMQPushConsumer consumer = configure(new DefaultMQPushConsumer(group));
+        DefaultMQPushConsumer consumer = newPushConsumer(group);
         // By reflection, because MessageModel is in another package in 5.x.
         Class<?> model = consumer.getClass().getMethod("getMessageModel").getReturnType();
         Method setModel = consumer.getClass().getMethod("setMessageModel", model);
@@ -51,7 +97,7 @@ final class Clients {
     }
 
     DefaultLitePullConsumer litePullConsumer(String group, String topic) throws MQClientException {
-        DefaultLitePullConsumer consumer = configure(new DefaultLitePullConsumer(group));
+        DefaultLitePullConsumer consumer = configure(new DefaultLitePullConsumer(group, hook));
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
         consumer.setAutoCommit(false);
         consumer.subscribe(topic, "*");
@@ -61,9 +107,16 @@ final class Clients {
     }
 
     Reader reader(String group) throws MQClientException {
-        Reader reader = new Reader(group, this::configure);
+        Reader reader = new Reader(group, hook, this::configure);
         shutdowns.push(reader::shutdown);
         return reader;
+    }
+
+    DefaultMQAdminExt admin() throws MQClientException {
+        DefaultMQAdminExt admin = configure(new DefaultMQAdminExt(hook, SEND_TIMEOUT_MS));
+        admin.start();
+        shutdowns.push(admin::shutdown);
+        return admin;
     }
 
     void close() {
@@ -74,14 +127,14 @@ final class Clients {
 
     private Inbox start(DefaultMQPushConsumer consumer, String topic, String tags)
             throws MQClientException {
-        Inbox inbox = new Inbox(consumer);
-        consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
-        consumer.setConsumeThreadMin(1);
-        consumer.setAwaitTerminationMillisWhenShutdown(Expect.PATIENCE.toMillis());
         consumer.subscribe(topic, tags);
+        return start(consumer);
+    }
+
+    private Inbox start(DefaultMQPushConsumer consumer) throws MQClientException {
+        Inbox inbox = new Inbox(consumer);
         consumer.registerMessageListener(inbox);
         consumer.start();
-        shutdowns.push(consumer::shutdown);
         return inbox;
     }
 
@@ -89,6 +142,13 @@ final class Clients {
         client.setNamesrvAddr(nameServer);
         client.setClientIP("127.0.0.1");
         client.setInstanceName(UUID.randomUUID().toString());
+        if (isHurried) {
+            // A heartbeat that timed out on a busy machine would close its connection.
+            client.setMqClientApiTimeout(SEND_TIMEOUT_MS);
+            client.setPollNameServerInterval(500);
+            client.setHeartbeatBrokerInterval(1000);
+            client.setPersistConsumerOffsetInterval(500);
+        }
         return client;
     }
 }

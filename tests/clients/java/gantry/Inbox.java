@@ -16,7 +16,7 @@ import org.apache.rocketmq.common.message.MessageQueue;
 /** A push consumer and what it has received. */
 final class Inbox implements MessageListenerConcurrently {
     final DefaultMQPushConsumer consumer;
-    private final Queue<MessageExt> received = new ConcurrentLinkedQueue<>();
+    final Queue<MessageExt> received = new ConcurrentLinkedQueue<>();
 
     Inbox(DefaultMQPushConsumer consumer) {
         this.consumer = consumer;

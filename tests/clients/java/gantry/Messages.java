@@ -23,7 +23,11 @@ final class Messages {
     private Messages() {}
 
     static Message message(String body) {
-        return new Message(TOPIC, body.getBytes(UTF_8));
+        return message(TOPIC, body);
+    }
+
+    static Message message(String topic, String body) {
+        return new Message(topic, body.getBytes(UTF_8));
     }
 
     static MessageQueue queue(int id) {

@@ -7,19 +7,21 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.apache.rocketmq.client.ClientConfig;
 import org.apache.rocketmq.client.consumer.DefaultMQPullConsumer;
+import org.apache.rocketmq.client.consumer.MessageSelector;
 import org.apache.rocketmq.client.consumer.PullResult;
 import org.apache.rocketmq.client.consumer.PullStatus;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.RPCHook;
 
 /** Shows what a broker holds. Only the deprecated pull consumer leaves every offset to its user. */
 @SuppressWarnings("deprecation")
 final class Reader {
     private final DefaultMQPullConsumer consumer;
 
-    Reader(String group, Consumer<ClientConfig> configure) throws MQClientException {
-        consumer = new DefaultMQPullConsumer(group);
+    Reader(String group, RPCHook hook, Consumer<ClientConfig> configure) throws MQClientException {
+        consumer = new DefaultMQPullConsumer(group, hook);
         configure.accept(consumer);
         consumer.start();
     }
@@ -55,6 +57,10 @@ final class Reader {
         return tagged;
     }
 
+    PullResult pull(MessageQueue queue, MessageSelector selector, long offset) throws Exception {
+        return consumer.pull(queue, selector, offset, 32);
+    }
+
     List<MessageExt> awaitAll(String topic, int count) throws Exception {
         Expect.await(topic + " has " + count + " messages", () -> readAll(topic).size() >= count);
         return readAll(topic);
@@ -72,6 +78,10 @@ final class Reader {
     /** Not through viewMessage, which first takes any id for an address and connects to it. */
     MessageExt viewByUniqueKey(String topic, String id) throws Exception {
         return consumer.getDefaultMQPullConsumerImpl().queryMessageByUniqKey(topic, id);
+    }
+
+    void sendBack(MessageExt message, int delayLevel) throws Exception {
+        consumer.sendMessageBack(message, delayLevel, Site.BROKER_NAME);
     }
 
     void commit(MessageQueue queue, long offset) throws Exception {

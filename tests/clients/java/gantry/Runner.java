@@ -1,39 +1,67 @@
 package gantry;
 
+import java.lang.annotation.Annotation;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 
 /**
- * Runs the tests of one class, each on a site of its own, and prints a tally line for each.
+ * Runs the tests and scenarios of some classes, and prints a tally line for each.
  *
- * <p>Usage: Runner CLASS LABEL FILTER. FILTER is a regular expression, sought in LABEL/test.
+ * <p>Usage: Runner CLASS[,CLASS...] LABEL FILTER. FILTER is a regular expression, sought in
+ * LABEL/method.
  */
 final class Runner {
-    /** Marks a static method that takes a {@link Site}. */
+    /** Marks a static method that takes a {@link Site} of its own. */
     @Retention(RetentionPolicy.RUNTIME)
     @interface Test {}
 
+    /** Marks a static method that takes a {@link Stage}, for the {@link Comparison}. */
+    @Retention(RetentionPolicy.RUNTIME)
+    @interface Scenario {
+        /** It changes or measures the whole broker, so no other may run meanwhile. */
+        boolean alone() default false;
+    }
+
     public static void main(String[] arguments) throws Exception {
-        Method[] methods = Class.forName("gantry." + arguments[0]).getDeclaredMethods();
-        Arrays.sort(methods, Comparator.comparing(Method::getName));
         Pattern filter = Pattern.compile(arguments[2]);
         Runtime.getRuntime().addShutdownHook(new Thread(Runner::killLeftovers));
 
-        boolean allPassed = true;
-        for (Method method : methods) {
-            String name = arguments[1] + "/" + method.getName();
-            if (method.isAnnotationPresent(Test.class) && filter.matcher(name).find()) {
-                boolean passed = passes(method);
-                System.out.println((passed ? "passed" : "failed") + " java " + name);
-                allPassed &= passed;
-            }
+        String label = arguments[1] + "/";
+        List<Method> methods = new ArrayList<>();
+        for (String name : arguments[0].split(",")) {
+            methods.addAll(List.of(Class.forName("gantry." + name).getDeclaredMethods()));
         }
-        System.exit(allPassed ? 0 : 1);
+        methods.removeIf(method -> !filter.matcher(label + method.getName()).find());
+        methods.sort(Comparator.comparing(Method::getName));
+
+        List<Boolean> outcomes = new ArrayList<>();
+        BiConsumer<Method, Boolean> tally = (method, passed) -> {
+            String outcome = passed ? "passed" : "failed";
+            System.out.println(outcome + " java " + label + method.getName());
+            outcomes.add(passed);
+        };
+        try {
+            for (Method test : marked(methods, Test.class)) {
+                tally.accept(test, passes(test));
+            }
+            Comparison.run(marked(methods, Scenario.class), tally);
+        } catch (Exception | AssertionError failure) {
+            failure.printStackTrace();
+            outcomes.add(false);
+        }
+        // The clients' threads would keep the program alive.
+        System.exit(outcomes.contains(false) ? 1 : 0);
+    }
+
+    private static List<Method> marked(List<Method> methods, Class<? extends Annotation> mark) {
+        return methods.stream().filter(method -> method.isAnnotationPresent(mark)).toList();
     }
 
     private static boolean passes(Method test) throws Exception {

@@ -1,5 +1,6 @@
 package gantry;
 
+import static gantry.Expect.await;
 import static gantry.Expect.expectEqual;
 
 import java.io.IOException;
@@ -7,7 +8,10 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 
@@ -16,29 +20,55 @@ import java.util.stream.IntStream;
  * broker.conf. Closing it ends everything that the test started.
  */
 final class Site implements AutoCloseable {
+    enum Make { GANTRY, JAVA }
+
     static final String BROKER_NAME = "broker-a";
+
+    private static final int GET_ROUTEINFO_BY_TOPIC = 105;
+    private static final int GET_BROKER_CLUSTER_INFO = 106;
 
     /** Runners that work at the same time have ranges of their own. */
     private static final int FIRST_PORT = Integer.getInteger("gantry.firstPort", 30010);
     private static final int PORT_COUNT = 990;
 
+    /** A port stays free until its server starts, so probing alone could give it out twice. */
+    private static final Set<Integer> promisedPorts = new HashSet<>();
+
     final int brokerPort = findFreeBrokerPort();
-    final int nameServerPort = brokerPort + 2;
-    final String nameServer = "127.0.0.1:" + nameServerPort;
-    final Clients clients = new Clients(nameServer);
+    final String broker = "127.0.0.1:" + brokerPort;
+    final int nameServerPort;
+    final String nameServer;
+    final Clients clients;
+    final Path folder;
     final Path store;
 
-    private final Path folder;
+    private final List<Site> neighbours = new ArrayList<>();
     private final List<String> settings = new ArrayList<>();
     private final List<Program> programs = new ArrayList<>();
 
     Site() throws IOException {
+        this(null);
+    }
+
+    private Site(Site host) throws IOException {
+        nameServerPort = host == null ? brokerPort + 2 : host.nameServerPort;
+        nameServer = "127.0.0.1:" + nameServerPort;
+        clients = new Clients(nameServer, null);
         folder = Files.createTempDirectory("site");
         store = folder.resolve("store");
         set("brokerName=" + BROKER_NAME, "bindAddress=127.0.0.1", "brokerIP1=127.0.0.1",
                 "listenPort=" + brokerPort, "namesrvListenPort=" + nameServerPort,
                 "storePathRootDir=" + store, "mappedFileSizeCommitLog=1048576",
-                "maxHashSlotNum=101", "maxIndexNum=10000");
+                "maxHashSlotNum=101", "maxIndexNum=10000", "brokerIP2=127.0.0.1",
+                "cleanFileForciblyEnable=false", "diskSpaceWarningLevelRatio=100");
+    }
+
+    /** A place for another broker under this site's name server. It is closed with this site. */
+    Site neighbour(String... settings) throws IOException {
+        Site neighbour = new Site(this);
+        neighbour.set(settings);
+        neighbours.add(neighbour);
+        return neighbour;
     }
 
     /** Adds lines to broker.conf, in place of earlier ones with the same keys. */
@@ -70,13 +100,37 @@ final class Site implements AutoCloseable {
     }
 
     Program startJavaNameServer() throws Exception {
+        return startJavaNameServer(System.getProperty("gantry.serverClassPath"));
+    }
+
+    Program startJavaNameServer(String classPath) throws Exception {
         List<String> own = List.of("bindAddress=127.0.0.1", "listenPort=" + nameServerPort);
-        return startJava("namesrv", "NamesrvStartup", "-c", write("namesrv.conf", own));
+        return startJava(classPath, "namesrv", "NamesrvStartup", "-c", write("namesrv.conf", own));
     }
 
     Program startJavaBroker() throws Exception {
-        return startJava("broker", "BrokerStartup", "-c", write("broker.conf", settings),
-                "-n", nameServer);
+        // Or a busy test machine makes it refuse sends.
+        List<String> own = new ArrayList<>(settings);
+        own.addAll(List.of("brokerFastFailureEnable=false", "osPageCacheBusyTimeOutMills=60000"));
+        return startJava(System.getProperty("gantry.serverClassPath"), "broker", "BrokerStartup",
+                "-c", write("broker.conf", own), "-n", nameServer);
+    }
+
+    /** Returns once the name server, which the test has started, lists the broker. */
+    Program start(Make make) throws Exception {
+        Program program = make == Make.JAVA ? startJavaBroker() : startRegisteredGantry();
+        await(broker + " is registered", this::isRegistered);
+        return program;
+    }
+
+    boolean isRegistered() throws IOException {
+        Wire.Answer cluster = Wire.ask(nameServerPort, GET_BROKER_CLUSTER_INFO, Map.of(), "");
+        return cluster.body.contains(broker);
+    }
+
+    /** Asked without a client, which would connect to the brokers in it. Empty if there is none. */
+    String route(String topic) throws IOException {
+        return Wire.ask(nameServerPort, GET_ROUTEINFO_BY_TOPIC, Map.of("topic", topic), "").body;
     }
 
     void expectSoundStore() throws Exception {
@@ -87,10 +141,14 @@ final class Site implements AutoCloseable {
      * With two free ports on each side, for the VIP channel, RocketMQ's replication and the name
      * server. All lie below the range from which the kernel picks ports for outgoing connections.
      */
-    static int findFreeBrokerPort() {
-        return ThreadLocalRandom.current().ints(1000, FIRST_PORT + 2, FIRST_PORT + PORT_COUNT - 2)
+    static synchronized int findFreeBrokerPort() {
+        int found = ThreadLocalRandom.current().ints(1000, 0, PORT_COUNT / 5)
+                .map(block -> FIRST_PORT + 5 * block + 2)
+                .filter(port -> !promisedPorts.contains(port))
                 .filter(port -> IntStream.rangeClosed(port - 2, port + 2).allMatch(Site::isFree))
                 .findFirst().orElseThrow();
+        promisedPorts.add(found);
+        return found;
     }
 
     void printLogs() throws IOException {
@@ -99,12 +157,16 @@ final class Site implements AutoCloseable {
             System.err.println("--- " + program.log.getFileName());
             lines.stream().skip(Math.max(0, lines.size() - 25)).forEach(System.err::println);
         }
+        for (Site neighbour : neighbours) {
+            neighbour.printLogs();
+        }
     }
 
     @Override
     public void close() {
         try {
             clients.close();
+            neighbours.forEach(Site::close);
             for (Program program : programs) {
                 program.kill();
             }
@@ -113,8 +175,8 @@ final class Site implements AutoCloseable {
         }
     }
 
-    private Program startJava(String server, String mainClass, String... arguments)
-            throws Exception {
+    private Program startJava(String classPath, String server, String mainClass,
+            String... arguments) throws Exception {
         write("conf/logback_" + server + ".xml", List.of(
                 "<configuration>",
                 "<appender name='out' class='ch.qos.logback.core.ConsoleAppender'>",
@@ -128,8 +190,7 @@ final class Site implements AutoCloseable {
                 "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
                 "--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED",
                 "-Duser.home=" + folder, "-Drocketmq.home.dir=" + folder,
-                "-cp", System.getProperty("gantry.serverClassPath"),
-                "org.apache.rocketmq." + server + "." + mainClass));
+                "-cp", classPath, "org.apache.rocketmq." + server + "." + mainClass));
         command.addAll(List.of(arguments));
         return launch(server, command).awaitBoot();
     }

@@ -10,6 +10,7 @@ import static gantry.Messages.message;
 import static gantry.Messages.queue;
 
 import gantry.Runner.Test;
+import gantry.Site.Make;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -75,15 +76,25 @@ final class TakeoverTests {
     }
 
     @Test
+    static void pendingWorkIsFinishedOnceByTheNextBroker(Site site) throws Exception {
+        site.startJavaNameServer();
+        Handover handover = new Handover(site);
+        for (Make make : List.of(Make.JAVA, Make.GANTRY, Make.JAVA)) {
+            handover.work(make);
+        }
+        site.expectSoundStore();
+    }
+
+    @Test
     static void routeShowsBrokerAddressAsConfigured(Site site) throws Exception {
         // An address reserved for documentation. No client is started, so nothing connects to it.
         site.set("brokerIP1=192.0.2.7");
         site.startJavaNameServer();
         Program gantry = site.startRegisteredGantry();
         String address = "\"192.0.2.7:" + site.brokerPort + "\"";
-        await("the route shows " + address, () -> Routes.ask(site, "TBW102").contains(address));
+        await("the route shows " + address, () -> site.route("TBW102").contains(address));
         gantry.stop();
-        await("the route is gone", () -> !Routes.ask(site, "TBW102").contains(address));
+        await("the route is gone", () -> !site.route("TBW102").contains(address));
     }
 
     /** In each shift a broker must serve all that earlier ones wrote, and then adds to it. */
@@ -103,10 +114,7 @@ final class TakeoverTests {
 
         /** The name's first word says which broker works. Returns it, still running. */
         Program work(String name) throws Exception {
-            Program broker =
-                    name.startsWith("java") ? site.startJavaBroker() : site.startRegisteredGantry();
-            await("the broker is registered",
-                    () -> Routes.ask(site, "TBW102").contains(Site.BROKER_NAME));
+            Program broker = site.start(name.startsWith("java") ? Make.JAVA : Make.GANTRY);
             if (!names.isEmpty()) {
                 expectEverythingSoFar();
             }

@@ -1,0 +1,139 @@
+package gantry;
+
+import gantry.Page.Claim;
+import gantry.Page.Difference;
+import gantry.Runner.Scenario;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.BiConsumer;
+
+/**
+ * Plays scenarios on Gantry, with its embedded name server, and on RocketMQ's own servers.
+ *
+ * <p>A scenario passes if its expectations hold on both, if its notes are the same but for the
+ * differences on the {@link Page}, and if it used all that the page says it tests.
+ */
+final class Comparison {
+    static final int TRANSACTION_CHECK_MAX = 5;
+
+    private static final String[] SETTINGS = {
+        "messageDelayLevel=1s 2s 1s 1s 1s 1h", "transactionTimeOut=1000",
+        "transactionCheckInterval=1000", "transactionCheckMax=" + TRANSACTION_CHECK_MAX,
+        "enablePropertyFilter=true", "traceTopicEnable=true",
+    };
+    private static final int STAGES_AT_ONCE = 10;
+
+    private final Site gantry;
+    private final Site rocketmq;
+    private final BiConsumer<Method, Boolean> tally;
+    private boolean hasFailed;
+
+    private Comparison(Site gantry, Site rocketmq, BiConsumer<Method, Boolean> tally) {
+        this.gantry = gantry;
+        this.rocketmq = rocketmq;
+        this.tally = tally;
+    }
+
+    static void run(List<Method> scenarios, BiConsumer<Method, Boolean> tally) throws Exception {
+        if (scenarios.isEmpty()) {
+            return;
+        }
+        try (Site gantry = new Site(); Site rocketmq = new Site()) {
+            Comparison comparison = new Comparison(gantry, rocketmq, tally);
+            comparison.startBrokers();
+            comparison.play(scenarios.stream().filter(scenario -> !isAlone(scenario)).toList());
+            for (Method scenario : scenarios.stream().filter(Comparison::isAlone).toList()) {
+                comparison.play(List.of(scenario));
+            }
+            if (comparison.hasFailed) {
+                gantry.printLogs();
+            }
+        }
+    }
+
+    private static boolean isAlone(Method scenario) {
+        return scenario.getAnnotation(Scenario.class).alone();
+    }
+
+    private void startBrokers() throws Exception {
+        gantry.set(SETTINGS);
+        gantry.startGantry();
+        rocketmq.set(SETTINGS);
+        rocketmq.startJavaNameServer();
+        rocketmq.start(Site.Make.JAVA);
+    }
+
+    /** Judges only once all are over, since {@link Mqadmin} borrows the standard streams. */
+    private void play(List<Method> scenarios) throws Exception {
+        List<Stage> stages = new ArrayList<>();
+        for (Method scenario : scenarios) {
+            stages.add(new Stage(gantry, scenario));
+            stages.add(new Stage(rocketmq, scenario));
+        }
+        ExecutorService pool = Executors.newFixedThreadPool(STAGES_AT_ONCE);
+        List<Callable<Object>> plays =
+                stages.stream().map(stage -> Executors.callable(stage::play)).toList();
+        pool.invokeAll(plays);
+        pool.shutdown();
+
+        for (int i = 0; i < scenarios.size(); i++) {
+            List<String> faults = judge(stages.get(2 * i), stages.get(2 * i + 1));
+            faults.forEach(System.err::println);
+            hasFailed |= !faults.isEmpty();
+            tally.accept(scenarios.get(i), faults.isEmpty());
+        }
+    }
+
+    private static List<String> judge(Stage onGantry, Stage onRocketmq) throws IOException {
+        List<String> faults = new ArrayList<>();
+        onGantry.failure().ifPresent(failure -> faults.add("on Gantry: " + failure));
+        onRocketmq.failure().ifPresent(failure -> faults.add("on RocketMQ: " + failure));
+        if (faults.isEmpty()) {
+            compareNotes(onGantry, onRocketmq, faults);
+            checkClaims(onGantry, faults);
+        }
+        return faults;
+    }
+
+    private static void compareNotes(Stage onGantry, Stage onRocketmq, List<String> faults)
+            throws IOException {
+        Set<String> notes = new LinkedHashSet<>(onRocketmq.notes.keySet());
+        notes.addAll(onGantry.notes.keySet());
+        for (Difference listed : Page.differences()) {
+            if (listed.scenario().equals(onGantry.name)) {
+                notes.remove(listed.note());
+                Difference seen = observe(listed.note(), onGantry, onRocketmq);
+                if (!seen.equals(listed)) {
+                    faults.add(Page.NAME + " has " + listed + ", but the brokers give " + seen);
+                }
+            }
+        }
+        for (String note : notes) {
+            Difference seen = observe(note, onGantry, onRocketmq);
+            if (!seen.rocketmq().equals(seen.gantry())) {
+                faults.add(String.format("%s differs:%n  RocketMQ: %s%n  Gantry:   %s",
+                        note, seen.rocketmq(), seen.gantry()));
+            }
+        }
+    }
+
+    private static Difference observe(String note, Stage onGantry, Stage onRocketmq) {
+        return new Difference(onGantry.name, note, onRocketmq.notes.getOrDefault(note, "absent"),
+                onGantry.notes.getOrDefault(note, "absent"));
+    }
+
+    private static void checkClaims(Stage stage, List<String> faults) throws IOException {
+        for (Claim claim : Page.claims()) {
+            if (claim.test().equals(stage.name) && !stage.used.contains(claim.subject())) {
+                faults.add(Page.NAME + " says that it tests " + claim.subject() + "; it does not");
+            }
+        }
+    }
+}
