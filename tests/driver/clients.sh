@@ -70,8 +70,8 @@ run_java_with_servers() {
 run_java_clients() {
     local version ports=-Dgantry.firstPort=30010 status=0
     for version in "$rocketmq_4" "$rocketmq_5"; do
-        run_java "$1" ClientTests "$version-json" "$version" "$ports" || status=$?
-        run_java "$1" ClientTests "$version-binary" "$version" "$ports" \
+        run_java "$1" ClientTests,SecurityTests "$version-json" "$version" "$ports" || status=$?
+        run_java "$1" ClientTests,SecurityTests "$version-binary" "$version" "$ports" \
             -Drocketmq.serialize.type=ROCKETMQ || status=$?
     done
     run_java "$1" SpringTests spring spring "$ports" || status=$?
