@@ -40,11 +40,9 @@ char *load_topic_name(const struct load *load, int64_t number)
 static bool ensure_topics(struct client *client, const struct load *load, struct error *err)
 {
     if (load->topics == 1) {
-        struct frame_writer w = client_begin(client, REQUEST_GET_ALL_TOPIC_CONFIG);
-        if (!client_call_ok(client, &w, err))
+        struct slice config;
+        if (!request_topic_config(client, load->topic, &config, err))
             return false;
-        struct slice config =
-            json_find_raw(json_find_raw(client->frame.body, "topicConfigTable"), load->topic);
         if (json_find_i64(config, "writeQueueNums", 0) >= load->queues)
             return true;
     }
