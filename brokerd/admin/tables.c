@@ -11,7 +11,6 @@
 #include "common/record/name.h"
 
 enum {
-
     PERMISSION_MAX = 15,
     GROUP_JSON_MAX = 64 * KIB,
 };

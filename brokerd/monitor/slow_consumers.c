@@ -5,10 +5,8 @@
 #include "brokerd/catalog/amend.h"
 #include "brokerd/catalog/entries.h"
 #include "common/clock/clock.h"
+#include "common/config/built_in_topics.h"
 #include "common/log/log.h"
-
-/* Every operator's tools share this group, and reading old messages is their job. */
-#define TOOLS_GROUP "TOOLS_CONSUMER"
 
 static bool disable(struct broker *broker, const struct series_view *pulls, struct error *err)
 {
@@ -43,6 +41,7 @@ bool slow_consumers_disable(struct broker *broker, struct error *err)
     int64_t now_ms = clock_monotonic_ms();
     struct series_view view;
     for (size_t i = 0; stats_at(&broker->stats, i, now_ms, &view); i++) {
+        /* Every operator's tools share a group, and reading old messages is their job. */
         if (view.kind != SERIES_GET || view.bytes_behind <= threshold ||
             strcmp(view.group, TOOLS_GROUP) == 0)
             continue;

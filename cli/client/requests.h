@@ -1,10 +1,9 @@
 /* requests: the requests that several commands make, as RocketMQ's Java client words them. */
 #pragma once
 
+#include "common/config/built_in_topics.h"
 #include "common/json/reader.h"
 #include "common/remoting/client.h"
-
-#define TOOLS_GROUP "TOOLS_CONSUMER" /* Built into every broker. */
 
 struct outgoing {
     const char *topic;

@@ -12,6 +12,7 @@
 #define ABANDONED_TOPIC   "TRANS_CHECK_MAX_TIME_TOPIC"
 #define TRACE_TOPIC       "RMQ_SYS_TRACE_TOPIC" /* Unless msgTraceTopicName says otherwise. */
 #define TRANSACTION_GROUP "CID_RMQ_SYS_TRANS"   /* Its offsets are the progress in those two. */
+#define TOOLS_GROUP       "TOOLS_CONSUMER"      /* Built into every broker. */
 
 #define RETRY_PREFIX       "%RETRY%"
 #define DEAD_LETTER_PREFIX "%DLQ%"
