@@ -164,23 +164,24 @@ static double quantile_ms(const struct distribution *times, double share)
     return 0;
 }
 
+/* As in RocketMQ, the times are those of the last minute, but the longest is of the whole run. */
 static void put_send_outcomes(struct broker *broker, struct json_writer *w)
 {
     struct traffic traffic;
     traffic_sum(broker, &traffic);
-    const struct distribution *times = &traffic.send_time_us;
+    struct distribution times = recent_part(&broker->monitor.send_times, &traffic.send_time_us);
     AUTO_BUFFER struct buffer classes = {0};
     for (size_t i = 0, bucket = 0; i < COUNT_OF(TIME_CLASSES); i++) {
         uint64_t count = 0;
         while (bucket < BUCKET_COUNT && bucket_ms(bucket) < TIME_CLASSES[i].below_ms)
-            count += times->counts[bucket++];
+            count += times.counts[bucket++];
         /* The exporter reads these as Java ints. */
         buffer_printf(&classes, "[%s]:%d ", TIME_CLASSES[i].label, (int)MIN(count, INT32_MAX));
     }
     json_field_slice(w, "putMessageDistributeTime", buffer_slice(&classes));
-    put(w, "putLatency99", "%.2f", quantile_ms(times, 0.99));
-    put(w, "putLatency999", "%.2f", quantile_ms(times, 0.999));
-    put_count(w, "putMessageEntireTimeMax", (uint64_t)quantile_ms(times, 1));
+    put(w, "putLatency99", "%.2f", quantile_ms(&times, 0.99));
+    put(w, "putLatency999", "%.2f", quantile_ms(&times, 0.999));
+    put_count(w, "putMessageEntireTimeMax", (uint64_t)quantile_ms(&traffic.send_time_us, 1));
     put_count(w, "putMessageFailedTimes",
               traffic.responses[RESPONSE_MESSAGE_ILLEGAL] +
                   traffic.responses[RESPONSE_SERVICE_NOT_AVAILABLE]);

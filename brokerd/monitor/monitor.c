@@ -15,6 +15,13 @@ static void sample_stats(struct monitor *monitor)
     stats_sample(&monitor->broker->stats, clock_monotonic_ms(), clock_wall_ms());
 }
 
+static void sample_send_times(struct monitor *monitor)
+{
+    struct traffic traffic;
+    traffic_sum(monitor->broker, &traffic);
+    recent_sample(&monitor->send_times, &traffic.send_time_us);
+}
+
 static void expire_producers(struct monitor *monitor)
 {
     struct broker *broker = monitor->broker;
@@ -73,9 +80,15 @@ static const struct {
     uint64_t period_ticks;
     void (*run)(struct monitor *monitor);
 } CHORES[] = {
-    {1, sample_stats},           {1, check_rings},           {1, check_slaves},
-    {1, expire_producers},       {1, expire_filter_servers}, {5, check_store},
-    {1, disable_slow_consumers}, {10, save_filters},
+    {1, sample_stats},
+    {1, check_rings},
+    {1, check_slaves},
+    {1, expire_producers},
+    {1, expire_filter_servers},
+    {5, check_store},
+    {1, disable_slow_consumers},
+    {10, save_filters},
+    {RECENT_SAMPLE_SECONDS, sample_send_times},
 };
 
 static void *run(void *argument)

@@ -1,6 +1,7 @@
 /* monitor: the thread that does brokerd's periodic chores. It wakes once a second. */
 #pragma once
 
+#include "brokerd/metrics/recent.h"
 #include "brokerd/monitor/backlogs.h"
 #include "common/thread/worker.h"
 
@@ -10,7 +11,8 @@ struct monitor {
     struct broker *broker;
     struct worker worker;
     struct backlogs backlogs;
-    bool store_is_away; /* It did not answer when it was last asked. */
+    struct recent send_times; /* Any thread may ask it. */
+    bool store_is_away;       /* It did not answer when it was last asked. */
 };
 
 /* `monitor` starts zeroed. */
