@@ -28,6 +28,10 @@ endif()
 
 if(GANTRY_TESTS)
     add_compile_definitions(GANTRY_CRASH_POINTS)
+else()
+    # A send passes through many small functions in many files.
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
 include(cmake/libraries.cmake)

@@ -110,11 +110,11 @@ void sends_respond(struct caller caller, enum response_code code, struct slice m
 {
     const struct settings *settings = caller.connection->reactor->broker->settings;
     struct frame_writer w = respond_begin(caller, code, SLICE(""));
-    frame_add_slice(&w, "msgId", message_ids);
+    frame_add_plain(&w, "msgId", message_ids);
     frame_add_number(&w, "queueId", queue_id);
     frame_add_number(&w, "queueOffset", (int64_t)queue_offset);
     frame_add_text(&w, "MSG_REGION", settings->region_id);
-    frame_add_text(&w, "TRACE_ON", settings->trace_on ? "true" : "false");
+    frame_add_plain(&w, "TRACE_ON", settings->trace_on ? SLICE("true") : SLICE("false"));
     frame_end(&w);
 }
 

@@ -59,25 +59,9 @@ enum json_type json_peek(struct json_reader *r)
     }
 }
 
-/* Steps to the next quote or backslash. Every message's header passes through here, so it looks
- * at eight bytes at a time. */
 static inline void skip_plain_run(struct json_reader *r)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    size_t at = r->position;
-    for (uint64_t word; r->text.size - at >= sizeof word; at += sizeof word) {
-        memcpy(&word, r->text.data + at, sizeof word);
-        uint64_t quotes = le64toh(word) ^ (ones * '"');
-        uint64_t slashes = le64toh(word) ^ (ones * '\\');
-        uint64_t zeros = (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7;
-        if (zeros) {
-            r->position = at + (size_t)__builtin_ctzll(zeros) / 8;
-            return;
-        }
-    }
-    while (at < r->text.size && r->text.data[at] != '"' && r->text.data[at] != '\\')
-        at++;
-    r->position = at;
+    r->position = json_plain_end(r->text, r->position);
 }
 
 static void skip_escape(struct json_reader *r)

@@ -33,6 +33,24 @@ static inline bool json_string_is(struct json_string string, const char *text)
     return json_string_equals(string, (struct json_string){.raw = slice_of_text(text)});
 }
 
+/* The index of the first quote or backslash from `at` on, or text.size. Every message's header
+ * passes through here, so it looks at eight bytes at a time. */
+static inline size_t json_plain_end(struct slice text, size_t at)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    for (uint64_t word; text.size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        uint64_t quotes = le64toh(word) ^ (ones * '"');
+        uint64_t slashes = le64toh(word) ^ (ones * '\\');
+        uint64_t zeros = (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7;
+        if (zeros)
+            return at + (size_t)__builtin_ctzll(zeros) / 8;
+    }
+    while (at < text.size && text.data[at] != '"' && text.data[at] != '\\')
+        at++;
+    return at;
+}
+
 /* The most that json_quote writes for text of that size. */
 static inline size_t json_quoted_size_max(size_t size)
 {

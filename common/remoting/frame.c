@@ -2,6 +2,7 @@
 
 #include "common/bytes/reader.h"
 #include "common/memory/memory.h"
+#include "common/remoting/compact_header.h"
 #include "common/remoting/json_header.h"
 
 enum {
@@ -22,7 +23,8 @@ const char *language_name(uint8_t language)
 uint8_t language_of_name(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(language_names); i++)
-        if (slice_is(name, language_names[i]))
+        if (name.size > 0 && name.data[0] == (uint8_t)language_names[i][0] &&
+            slice_is(name, language_names[i]))
             return (uint8_t)i;
     return LANGUAGE_OTHER;
 }
@@ -85,6 +87,12 @@ static bool parse_binary_header(struct slice header, struct frame *frame, struct
     return true;
 }
 
+static void clear_header(struct frame *frame, enum frame_encoding encoding)
+{
+    frame->head = (struct frame_head){.encoding = encoding};
+    frame->field_count = 0;
+}
+
 bool frame_parse(struct slice bytes, struct frame *frame, struct error *err)
 {
     size_t size = 0;
@@ -96,9 +104,12 @@ bool frame_parse(struct slice bytes, struct frame *frame, struct error *err)
     struct reader r = reader_over(slice_from(bytes, 4));
     uint32_t word = read_be32(&r);
     struct slice header = read_slice(&r, word & HEADER_SIZE_MASK);
-    frame->head = (struct frame_head){.encoding = (enum frame_encoding)(word >> 24)};
+    enum frame_encoding encoding = (enum frame_encoding)(word >> 24);
     frame->body = read_rest(&r);
-    frame->field_count = 0;
+    clear_header(frame, encoding);
+    if (encoding == FRAME_JSON && compact_header_parse(header, frame))
+        return true;
+    clear_header(frame, encoding);
     return frame->head.encoding == FRAME_JSON ? json_header_parse(header, frame, err)
                                               : parse_binary_header(header, frame, err);
 }

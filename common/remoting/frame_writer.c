@@ -70,14 +70,11 @@ struct frame_writer frame_begin(struct buffer *out, const struct frame_head *hea
 void frame_add_field(struct frame_writer *w, struct slice name, struct slice value)
 {
     ASSERT(w->body_start == 0);
-    const struct slice opening = SLICE(",\"extFields\":{\"");
     struct writer field =
-        room(w->out, opening.size + name.size + 2 + json_quoted_size_max(value.size));
+        room(w->out, FRAME_FIELDS_OPENING.size + name.size + 3 + json_quoted_size_max(value.size));
     if (w->encoding == FRAME_JSON) {
-        if (w->out->size == w->fields_start)
-            write_slice(&field, opening);
-        else
-            write_slice(&field, SLICE(",\""));
+        write_slice(&field, w->out->size == w->fields_start ? FRAME_FIELDS_OPENING : SLICE(","));
+        write_u8(&field, '"');
         write_slice(&field, name);
         write_slice(&field, SLICE("\":"));
         json_quote(value, &field);

@@ -10,6 +10,8 @@
 
 #include "common/remoting/frame.h"
 
+#define FRAME_FIELDS_OPENING SLICE(",\"extFields\":{")
+
 struct frame_writer {
     struct buffer *out;
     enum frame_encoding encoding;
@@ -33,12 +35,32 @@ static inline void frame_add_text(struct frame_writer *w, const char *name, cons
     frame_add_slice(w, name, slice_of_text(value));
 }
 
+/* For a value that needs no escaping either. Inline, it copies a literal name as a constant. */
+static inline void frame_add_plain(struct frame_writer *w, const char *name, struct slice value)
+{
+    if (w->encoding != FRAME_JSON) {
+        frame_add_slice(w, name, value);
+        return;
+    }
+    ASSERT(w->body_start == 0);
+    if (w->out->size == w->fields_start)
+        buffer_add(w->out, FRAME_FIELDS_OPENING);
+    else
+        buffer_add_u8(w->out, ',');
+    struct writer field = buffer_extend(w->out, strlen(name) + value.size + 5);
+    write_u8(&field, '"');
+    write_slice(&field, slice_of_text(name));
+    write_slice(&field, SLICE("\":\""));
+    write_slice(&field, value);
+    write_u8(&field, '"');
+}
+
 static inline void frame_add_number(struct frame_writer *w, const char *name, int64_t value)
 {
     uint8_t digits[DECIMAL_MAX];
     struct writer text = writer_over(digits, sizeof digits);
     write_decimal(&text, value);
-    frame_add_slice(w, name, writer_slice(&text));
+    frame_add_plain(w, name, writer_slice(&text));
 }
 
 /* Closes the header, and returns the buffer for the body to be added to. */
