@@ -162,7 +162,7 @@ void account_free(struct account *account)
     clear_addresses(account);
     clear_groups(account);
     clear_topics(account);
-    explicit_bzero(&account->credentials, sizeof account->credentials);
+    explicit_bzero(account, sizeof *account);
     free(account);
 }
 

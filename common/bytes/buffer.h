@@ -15,7 +15,7 @@ void buffer_free(struct buffer *buffer);
 void buffer_grow(struct buffer *buffer, size_t room);
 
 /* Makes room for `room` more bytes and returns where they go. The caller adds to `size`. */
-static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t room)
+ALWAYS_INLINE uint8_t *buffer_reserve(struct buffer *buffer, size_t room)
 {
     if (!buffer->data || room > buffer->capacity - buffer->size)
         buffer_grow(buffer, room);
@@ -23,7 +23,7 @@ static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t room)
 }
 
 /* Adds exactly `size` bytes, to be filled through the writer before the buffer is used again. */
-static inline struct writer buffer_extend(struct buffer *buffer, size_t size)
+ALWAYS_INLINE struct writer buffer_extend(struct buffer *buffer, size_t size)
 {
     struct writer w = writer_over(buffer_reserve(buffer, size), size);
     buffer->size += size;
@@ -35,7 +35,7 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
     return slice_of(buffer->data, buffer->size);
 }
 
-static inline void buffer_add(struct buffer *buffer, struct slice bytes)
+ALWAYS_INLINE void buffer_add(struct buffer *buffer, struct slice bytes)
 {
     struct writer w = buffer_extend(buffer, bytes.size);
     write_slice(&w, bytes);
@@ -46,7 +46,7 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
     buffer_add(buffer, slice_of_text(text));
 }
 
-static inline void buffer_add_u8(struct buffer *buffer, uint8_t byte)
+ALWAYS_INLINE void buffer_add_u8(struct buffer *buffer, uint8_t byte)
 {
     buffer_add(buffer, slice_of(&byte, 1));
 }

@@ -17,7 +17,7 @@ static inline struct reader reader_over(struct slice bytes)
     return (struct reader){.rest = bytes};
 }
 
-static inline struct slice read_slice(struct reader *r, size_t size)
+ALWAYS_INLINE struct slice read_slice(struct reader *r, size_t size)
 {
     if (size > r->rest.size) {
         *r = (struct reader){.overrun = true};
@@ -34,7 +34,7 @@ static inline struct slice read_rest(struct reader *r)
 }
 
 /* Copies the next `size` bytes, or zeros after an overrun. */
-static inline void read_into(struct reader *r, void *out, size_t size)
+ALWAYS_INLINE void read_into(struct reader *r, void *out, size_t size)
 {
     struct slice field = read_slice(r, size);
     if (field.size > 0)
@@ -43,28 +43,28 @@ static inline void read_into(struct reader *r, void *out, size_t size)
         memset(out, 0, size);
 }
 
-static inline uint8_t read_u8(struct reader *r)
+ALWAYS_INLINE uint8_t read_u8(struct reader *r)
 {
     uint8_t value;
     read_into(r, &value, sizeof value);
     return value;
 }
 
-static inline uint16_t read_be16(struct reader *r)
+ALWAYS_INLINE uint16_t read_be16(struct reader *r)
 {
     uint16_t value;
     read_into(r, &value, sizeof value);
     return be16toh(value);
 }
 
-static inline uint32_t read_be32(struct reader *r)
+ALWAYS_INLINE uint32_t read_be32(struct reader *r)
 {
     uint32_t value;
     read_into(r, &value, sizeof value);
     return be32toh(value);
 }
 
-static inline uint64_t read_be64(struct reader *r)
+ALWAYS_INLINE uint64_t read_be64(struct reader *r)
 {
     uint64_t value;
     read_into(r, &value, sizeof value);

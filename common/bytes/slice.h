@@ -23,33 +23,33 @@ static inline struct slice slice_of(const void *data, size_t size)
     return (struct slice){data, size};
 }
 
-static inline struct slice slice_of_text(const char *text)
+ALWAYS_INLINE struct slice slice_of_text(const char *text)
 {
     return slice_of(text, strlen(text));
 }
 
-static inline bool slice_equals(struct slice a, struct slice b)
+ALWAYS_INLINE bool slice_equals(struct slice a, struct slice b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-static inline bool slice_is(struct slice slice, const char *text)
+ALWAYS_INLINE bool slice_is(struct slice slice, const char *text)
 {
     return slice_equals(slice, slice_of_text(text));
 }
 
-static inline struct slice slice_part(struct slice slice, size_t start, size_t size)
+ALWAYS_INLINE struct slice slice_part(struct slice slice, size_t start, size_t size)
 {
     ASSERT(start <= slice.size && size <= slice.size - start);
     return slice_of(start > 0 ? slice.data + start : slice.data, size);
 }
 
-static inline struct slice slice_from(struct slice slice, size_t start)
+ALWAYS_INLINE struct slice slice_from(struct slice slice, size_t start)
 {
     return slice_part(slice, start, slice.size - start);
 }
 
-static inline bool slice_starts_with(struct slice slice, struct slice prefix)
+ALWAYS_INLINE bool slice_starts_with(struct slice slice, struct slice prefix)
 {
     return slice.size >= prefix.size && slice_equals(slice_part(slice, 0, prefix.size), prefix);
 }

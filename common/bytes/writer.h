@@ -32,7 +32,7 @@ static inline struct slice writer_slice(const struct writer *w)
 }
 
 /* Steps over `size` bytes and returns them, for the caller to fill. */
-static inline uint8_t *write_space(struct writer *w, size_t size)
+ALWAYS_INLINE uint8_t *write_space(struct writer *w, size_t size)
 {
     ASSERT(size <= w->capacity - w->size);
     uint8_t *space = w->data + w->size;
@@ -40,35 +40,35 @@ static inline uint8_t *write_space(struct writer *w, size_t size)
     return space;
 }
 
-static inline void write_bytes(struct writer *w, const void *data, size_t size)
+ALWAYS_INLINE void write_bytes(struct writer *w, const void *data, size_t size)
 {
     if (size > 0)
         memcpy(write_space(w, size), data, size);
 }
 
-static inline void write_slice(struct writer *w, struct slice slice)
+ALWAYS_INLINE void write_slice(struct writer *w, struct slice slice)
 {
     write_bytes(w, slice.data, slice.size);
 }
 
-static inline void write_u8(struct writer *w, uint8_t value)
+ALWAYS_INLINE void write_u8(struct writer *w, uint8_t value)
 {
     write_bytes(w, &value, sizeof value);
 }
 
-static inline void write_be16(struct writer *w, uint16_t value)
+ALWAYS_INLINE void write_be16(struct writer *w, uint16_t value)
 {
     value = htobe16(value);
     write_bytes(w, &value, sizeof value);
 }
 
-static inline void write_be32(struct writer *w, uint32_t value)
+ALWAYS_INLINE void write_be32(struct writer *w, uint32_t value)
 {
     value = htobe32(value);
     write_bytes(w, &value, sizeof value);
 }
 
-static inline void write_be64(struct writer *w, uint64_t value)
+ALWAYS_INLINE void write_be64(struct writer *w, uint64_t value)
 {
     value = htobe64(value);
     write_bytes(w, &value, sizeof value);

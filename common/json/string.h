@@ -35,7 +35,7 @@ static inline bool json_string_is(struct json_string string, const char *text)
 
 /* The index of the first quote or backslash from `at` on, or text.size. Every message's header
  * passes through here, so it looks at eight bytes at a time. */
-static inline size_t json_plain_end(struct slice text, size_t at)
+ALWAYS_INLINE size_t json_plain_end(struct slice text, size_t at)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     for (uint64_t word; text.size - at >= sizeof word; at += sizeof word) {

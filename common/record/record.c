@@ -34,7 +34,7 @@ static size_t address_size(const struct host *host)
     return host->is_v6 ? 16 : 4;
 }
 
-static inline void read_host(struct reader *r, bool is_v6, struct host *host)
+ALWAYS_INLINE void read_host(struct reader *r, bool is_v6, struct host *host)
 {
     *host = (struct host){.is_v6 = is_v6};
     if (is_v6)
@@ -44,7 +44,7 @@ static inline void read_host(struct reader *r, bool is_v6, struct host *host)
     host->port = read_be32(r);
 }
 
-static inline void write_host(struct writer *w, const struct host *host)
+ALWAYS_INLINE void write_host(struct writer *w, const struct host *host)
 {
     if (host->is_v6)
         write_bytes(w, host->address, 16);
@@ -53,7 +53,7 @@ static inline void write_host(struct writer *w, const struct host *host)
     write_be32(w, host->port);
 }
 
-static inline void read_up_to_store_time(struct reader *r, struct record *out)
+ALWAYS_INLINE void read_up_to_store_time(struct reader *r, struct record *out)
 {
     out->body_crc = read_be32(r);
     out->queue_id = read_be32(r);
@@ -66,7 +66,7 @@ static inline void read_up_to_store_time(struct reader *r, struct record *out)
     out->stamp.store_time_ms = (int64_t)read_be64(r);
 }
 
-static inline void read_up_to_body(struct reader *r, struct record *out)
+ALWAYS_INLINE void read_up_to_body(struct reader *r, struct record *out)
 {
     read_up_to_store_time(r, out);
     read_host(r, out->sys_flag & SYS_FLAG_STORE_HOST_V6, &out->store_host);

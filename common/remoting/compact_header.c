@@ -2,10 +2,7 @@
 
 #include "common/json/string.h"
 
-/* These are all inlined, so that the position stays in a register. */
-#define QUICK static inline __attribute__((always_inline))
-
-QUICK bool take(struct slice text, size_t *at, uint8_t byte)
+ALWAYS_INLINE bool take(struct slice text, size_t *at, uint8_t byte)
 {
     if (*at == text.size || text.data[*at] != byte)
         return false;
@@ -13,7 +10,7 @@ QUICK bool take(struct slice text, size_t *at, uint8_t byte)
     return true;
 }
 
-QUICK bool take_digit(struct slice text, size_t *at, uint8_t *out)
+ALWAYS_INLINE bool take_digit(struct slice text, size_t *at, uint8_t *out)
 {
     if (*at == text.size || (*out = (uint8_t)(text.data[*at] - '0')) > 9)
         return false;
@@ -21,7 +18,7 @@ QUICK bool take_digit(struct slice text, size_t *at, uint8_t *out)
     return true;
 }
 
-QUICK bool take_i32(struct slice text, size_t *at, int32_t *out)
+ALWAYS_INLINE bool take_i32(struct slice text, size_t *at, int32_t *out)
 {
     bool is_negative = take(text, at, '-');
     size_t start = *at;
@@ -33,14 +30,14 @@ QUICK bool take_i32(struct slice text, size_t *at, int32_t *out)
 }
 
 /* Up to the next quote or backslash. */
-QUICK struct slice take_run(struct slice text, size_t *at)
+ALWAYS_INLINE struct slice take_run(struct slice text, size_t *at)
 {
     size_t start = *at;
     *at = json_plain_end(text, start);
     return slice_of(text.data + start, *at - start);
 }
 
-QUICK bool take_plain(struct slice text, size_t *at, struct slice *out)
+ALWAYS_INLINE bool take_plain(struct slice text, size_t *at, struct slice *out)
 {
     if (!take(text, at, '"'))
         return false;
@@ -48,7 +45,8 @@ QUICK bool take_plain(struct slice text, size_t *at, struct slice *out)
     return take(text, at, '"');
 }
 
-QUICK bool take_escaped(struct slice text, size_t *at, struct writer *unescaped, struct slice *out)
+ALWAYS_INLINE bool take_escaped(struct slice text, size_t *at, struct writer *unescaped,
+                                struct slice *out)
 {
     const struct slice escape = SLICE("\\u000");
     if (!take(text, at, '"'))
@@ -70,7 +68,8 @@ QUICK bool take_escaped(struct slice text, size_t *at, struct writer *unescaped,
     return take(text, at, '"');
 }
 
-QUICK bool take_fields(struct slice text, size_t *at, struct writer *unescaped, struct frame *frame)
+ALWAYS_INLINE bool take_fields(struct slice text, size_t *at, struct writer *unescaped,
+                               struct frame *frame)
 {
     if (!take(text, at, '{'))
         return false;
@@ -85,8 +84,8 @@ QUICK bool take_fields(struct slice text, size_t *at, struct writer *unescaped, 
     return take(text, at, '}');
 }
 
-QUICK bool take_value(struct slice text, size_t *at, struct slice key, struct writer *unescaped,
-                      struct frame *frame)
+ALWAYS_INLINE bool take_value(struct slice text, size_t *at, struct slice key,
+                              struct writer *unescaped, struct frame *frame)
 {
     struct slice value;
     if (slice_equals(key, SLICE("code")))

@@ -36,7 +36,7 @@ static inline void frame_add_text(struct frame_writer *w, const char *name, cons
 }
 
 /* For a value that needs no escaping either. Inline, it copies a literal name as a constant. */
-static inline void frame_add_plain(struct frame_writer *w, const char *name, struct slice value)
+ALWAYS_INLINE void frame_add_plain(struct frame_writer *w, const char *name, struct slice value)
 {
     if (w->encoding != FRAME_JSON) {
         frame_add_slice(w, name, value);
@@ -55,7 +55,7 @@ static inline void frame_add_plain(struct frame_writer *w, const char *name, str
     write_u8(&field, '"');
 }
 
-static inline void frame_add_number(struct frame_writer *w, const char *name, int64_t value)
+ALWAYS_INLINE void frame_add_number(struct frame_writer *w, const char *name, int64_t value)
 {
     uint8_t digits[DECIMAL_MAX];
     struct writer text = writer_over(digits, sizeof digits);

@@ -139,6 +139,7 @@ static bool run_round(struct keeper *keeper, enum round_kind kind, struct error 
         .keeper = keeper, .offset = store->log.durable, .last_record = UINT64_MAX};
     struct indexer_progress index = indexer_progress(keeper->indexer);
     list_filings(&round);
+    keeper->queues_filed = round.filings.count;
     if (kind == ROUND_IF_NEEDED && round.offset == store->resume.offset &&
         index.position.offset == store->resume.index.offset)
         return delays_save(&store->delays, round.offset, err) &&

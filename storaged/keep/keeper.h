@@ -17,6 +17,7 @@ struct keeper {
 
     bool has_synced_root; /* For a predecessor's `abort`. */
     _Atomic uint64_t resume_offset;
+    _Atomic size_t queues_filed; /* In the last round. */
     struct trouble trouble;
     struct trouble offsets_trouble;
     struct worker worker;        /* Wake it for an early round. */

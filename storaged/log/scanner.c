@@ -151,6 +151,19 @@ static bool examine(struct scanner *scanner, struct slice head, struct scan_item
     return true;
 }
 
+/* A record is read at its two ends, each a cache miss. Its neighbours are often of its size. */
+static void prefetch(const struct scanner *scanner, size_t size)
+{
+    enum {
+        RECORDS_AHEAD = 4,
+        LINE_SIZE = 64
+    };
+    size_t at = scanner->position - scanner->window_offset + RECORDS_AHEAD * size;
+    for (size_t line = at - 2 * LINE_SIZE; line <= at + LINE_SIZE && line < scanner->window.size;
+         line += LINE_SIZE)
+        __builtin_prefetch(&scanner->window.data[line]);
+}
+
 bool scanner_next(struct scanner *scanner, struct scan_item *out, struct error *err)
 {
     struct slice head;
@@ -167,8 +180,10 @@ bool scanner_next(struct scanner *scanner, struct scan_item *out, struct error *
     if (!examine(scanner, head, out, err))
         return false;
     out->kind = out->flaw == RECORD_SOUND ? SCAN_RECORD : SCAN_FLAW;
-    if (out->kind == SCAN_RECORD)
+    if (out->kind == SCAN_RECORD) {
         scanner->position += out->record.size;
+        prefetch(scanner, out->record.size);
+    }
     return true;
 }
 

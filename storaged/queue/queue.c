@@ -24,6 +24,7 @@ void queue_table_free(struct queue_table *table)
     TABLE_FREE(table->by_key, free_queue);
     VECTOR_FREE(&table->all);
     VECTOR_FREE(&table->busy);
+    entry_cache_clear(&table->cache);
     free(TAKE(table->folder));
 }
 
@@ -133,6 +134,8 @@ void queue_reset(struct queue_table *table, struct queue *queue)
 {
     queue_shorten_tail(table, queue, queue_length(queue));
     queue_set_filed_length(queue, 0);
+    entry_cache_clear(&table->cache);
+    table->resets++;
 }
 
 void queue_set_filed_length(struct queue *queue, uint64_t length)

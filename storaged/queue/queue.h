@@ -16,6 +16,7 @@
 #include "common/hash/table.h"
 #include "common/memory/vector.h"
 #include "common/record/record.h"
+#include "storaged/queue/entry_cache.h"
 
 struct queue_entry {
     uint64_t log_offset;
@@ -71,6 +72,8 @@ struct queue_table {
     VECTOR(struct queue *) all;  /* Only ever added to. */
     VECTOR(struct queue *) busy; /* Those with a tail. */
     size_t tail_entries;
+    struct entry_cache cache;
+    uint64_t resets; /* Entries that were read before one may be of a queue that is gone. */
 
     /* Fixed once the store is open. */
     char *folder;

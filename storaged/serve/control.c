@@ -39,6 +39,7 @@ static bool send_log_file(struct commit_log *log, struct link *link, const Pb__C
         link_send_failure(link, request->id, err);
         return true;
     }
+    fcntl(file.fd, F_SETFL, O_NOATIME); /* Only a speed-up, and only for the file's owner. */
     Pb__LogFile message = PB__LOG_FILE__INIT;
     message.base_offset = file.base;
     message.path = file.path;

@@ -49,16 +49,17 @@ static bool is_outdated(const struct lookup *lookup, uint64_t from, size_t count
 }
 
 /* If the entries are in the files, *count is then how many of them are. */
-static enum lookup_result copy_from_tail(struct lookup *lookup, uint64_t from, size_t *count,
-                                         struct queue_entry *out)
+static enum lookup_result copy_from_memory(struct lookup *lookup, uint64_t from, size_t *count,
+                                           struct queue_entry *out)
 {
     const struct queue *queue = lookup->queue;
     WITH_LOCK(&lookup->store->queues.mutex);
     if (is_outdated(lookup, from, *count))
         return LOOKUP_AGAIN;
     if (from < queue->tail_start) {
-        *count = MIN(*count, queue->filed - from);
-        return LOOKUP_NEEDS_DISK;
+        size_t cached = entry_cache_get(&lookup->store->queues.cache, queue, from, *count, out);
+        *count = cached > 0 ? cached : MIN(*count, queue->filed - from);
+        return cached > 0 ? LOOKUP_DONE : LOOKUP_NEEDS_DISK;
     }
     memcpy(out, queue->tail.items + (from - queue->tail_start), *count * sizeof *out);
     return LOOKUP_DONE;
@@ -70,16 +71,53 @@ static enum lookup_result explain_hole(struct lookup *lookup, uint64_t at)
     return is_outdated(lookup, at, 1) ? LOOKUP_AGAIN : LOOKUP_NEEDS_MENDING;
 }
 
+struct block {
+    uint64_t from;
+    size_t count;
+    uint64_t resets;
+};
+
+static struct block block_around(struct lookup *lookup, uint64_t at)
+{
+    struct queue_table *queues = &lookup->store->queues;
+    WITH_LOCK(&queues->mutex);
+    uint64_t start = at - at % CACHE_BLOCK_ENTRIES;
+    uint64_t from = MAX(start, lookup->queue->first);
+    uint64_t end = MIN(start + CACHE_BLOCK_ENTRIES, lookup->queue->filed);
+    return (struct block){from, end - MIN(from, end), queues->resets};
+}
+
+/* False if something is amiss there. The entries that are wanted are then read on their own. */
+static bool cache_block_around(struct lookup *lookup, const struct queue_files *files, uint64_t at)
+{
+    struct queue_table *queues = &lookup->store->queues;
+    struct block block = block_around(lookup, at);
+    struct queue_entry entries[CACHE_BLOCK_ENTRIES];
+    if (!queue_files_read(files, block.from, block.count, entries, &(struct error){0}))
+        return false;
+    holes_expose(&lookup->store->log, &(struct queue_entry){0}, entries, block.count);
+    for (size_t i = 0; i < block.count; i++)
+        if (entries[i].size == 0)
+            return false;
+    WITH_LOCK(&queues->mutex);
+    if (block.resets == queues->resets)
+        entry_cache_put(&queues->cache, lookup->queue, block.from, block.count, entries);
+    return true;
+}
+
 /* Reads at least one entry and at most *count, all below the queue's end. */
 static enum lookup_result read_entries(struct lookup *lookup, uint64_t from, size_t *count,
                                        struct queue_entry *out)
 {
-    enum lookup_result result = copy_from_tail(lookup, from, count, out);
+    enum lookup_result result = copy_from_memory(lookup, from, count, out);
     if (result != LOOKUP_NEEDS_DISK || !lookup->may_block)
         return result;
 
     AUTO_QUEUE_FILES struct queue_files files =
         queue_files_of(&lookup->store->queues, lookup->queue);
+    if (lookup->query->kind == QUERY_PULL && cache_block_around(lookup, &files, from) &&
+        (result = copy_from_memory(lookup, from, count, out)) != LOOKUP_NEEDS_DISK)
+        return result;
     struct error err;
     if (!queue_files_read(&files, from, *count, out, &err))
         return fail(lookup, &err);
@@ -328,7 +366,7 @@ bool lookup_stretch(struct store *store, struct slice topic, uint32_t queue_id, 
                     size_t count, struct queue_stretch *out, struct error *err)
 {
     __attribute__((cleanup(answer_free))) struct answer answer = {0};
-    struct query query = {.topic = topic, .queue_id = queue_id};
+    struct query query = {.kind = QUERY_BOUNDS, .topic = topic, .queue_id = queue_id};
     struct lookup lookup = {.store = store, .may_block = true, .query = &query, .answer = &answer};
     enum lookup_result result = LOOKUP_AGAIN;
     while (result == LOOKUP_AGAIN)

@@ -8,7 +8,11 @@
 
 enum {
     WRITE_BEHIND = 32 * MIB,
-    REPLAY_TARGET = 128 * MIB, /* At this distance from the resume point, the keeper runs early. */
+    /* At this distance from the resume point, the keeper runs early. It is further with many busy
+     * queues, since a round costs a write and a sync for each. */
+    REPLAY_TARGET = 128 * MIB,
+    REPLAY_TARGET_PER_QUEUE = 64 * KIB,
+    REPLAY_TARGET_MAX = 512 * MIB,
     BACKLOG_POLL_MS = 2,
 };
 
@@ -25,7 +29,9 @@ static void take_flush_results(struct loop *loop)
         log_failure(LOG_LEVEL_WARN, &err);
     CRASH_POINT("storaged.durable");
     store->log.durable = durable;
-    if (durable - MAX(crew->keeper.resume_offset, loop->keeper_woken_at) >= REPLAY_TARGET) {
+    size_t target = MAX(
+        REPLAY_TARGET, MIN(crew->keeper.queues_filed * REPLAY_TARGET_PER_QUEUE, REPLAY_TARGET_MAX));
+    if (durable - MAX(crew->keeper.resume_offset, loop->keeper_woken_at) >= target) {
         loop->keeper_woken_at = durable;
         worker_wake(&crew->keeper.worker);
     }
