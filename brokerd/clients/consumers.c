@@ -132,6 +132,7 @@ void consumers_join(struct consumers *consumers, struct slice name, const struct
 static void remove_group(struct consumers *consumers, struct online_group *group)
 {
     queue_save(consumers, group);
+    ASSERT(consumers->groups);
     HASH_DEL(consumers->groups, group);
     free_group(group);
 }

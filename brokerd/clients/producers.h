@@ -13,8 +13,8 @@ struct producers {
 
 void producers_free(struct producers *producers);
 
-void producers_join(struct producers *producers, struct slice group, const struct member *member);
-void producers_leave(struct producers *producers, struct slice group, struct client_line line);
+void producers_join(struct producers *producers, struct slice name, const struct member *member);
+void producers_leave(struct producers *producers, struct slice name, struct client_line line);
 void producers_disconnect(struct producers *producers, struct client_line line);
 /* Drops the members that were last heard before then. */
 void producers_expire(struct producers *producers, int64_t cutoff_ms);
@@ -22,7 +22,7 @@ void producers_expire(struct producers *producers, int64_t cutoff_ms);
 size_t producers_bytes_of(struct producers *producers, struct client_line line);
 
 /* Each of the group's members that fits, in turn. */
-MUST_USE bool producers_pick(struct producers *producers, struct slice group,
+MUST_USE bool producers_pick(struct producers *producers, struct slice name,
                              bool (*fits)(void *context, const struct member *member),
                              void *context, struct client_line *out);
 MUST_USE bool producers_find_client(struct producers *producers, struct slice client_id,

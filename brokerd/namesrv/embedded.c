@@ -1,4 +1,7 @@
 /* embedded: a name server that knows this one broker. Its routes come straight from the catalog. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "brokerd/catalog/change.h"
 #include "brokerd/namesrv/handlers.h"
 #include "brokerd/namesrv/values.h"
@@ -16,10 +19,12 @@ static void write_broker_data(const struct broker *broker, bool is_standard, str
     json_begin_object(w);
     json_key(w, "brokerAddrs");
     json_begin_object(w);
+    char id[24];
+    snprintf(id, sizeof id, "%" PRId64, broker->settings->broker_id);
     if (is_standard)
-        json_key(w, "0");
+        json_key(w, id);
     else
-        json_key_i64(w, 0);
+        json_key_i64(w, broker->settings->broker_id);
     json_write_text(w, broker->address.text);
     json_end_object(w);
     json_field_text(w, "brokerName", broker->settings->broker_name);

@@ -1,8 +1,10 @@
 #include "brokerd/net/connection.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include "brokerd/net/reactor.h"
 #include "brokerd/request/dispatch.h"
@@ -343,6 +345,14 @@ void connection_close(struct connection *connection, const char *reason)
     }
     /* Its requests and buffers may be in use further up the stack. */
     VECTOR_PUSH(&reactor->closed, connection);
+}
+
+void connection_dismiss(struct connection *connection)
+{
+    int unacknowledged = 0;
+    connection->owes_answer =
+        ioctl(connection->fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged == 0;
+    connection_close(connection, NULL);
 }
 
 void connection_hold(struct connection *connection)

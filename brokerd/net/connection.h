@@ -88,6 +88,8 @@ struct connection {
 void connection_open(struct reactor *reactor, int fd, enum port port, struct host peer);
 /* With a reason, it is logged. Closing twice is harmless. */
 void connection_close(struct connection *connection, const char *reason);
+/* Closes at a stop: with a reset if all output has arrived, as a request may be on its way. */
+void connection_dismiss(struct connection *connection);
 
 void connection_hold(struct connection *connection);
 void connection_release(struct connection *connection);

@@ -186,8 +186,8 @@ static void schedule_tick(struct reactor *reactor, int64_t *due_ms)
     event_add(&reactor->tick, &(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000});
 }
 
-/* First everything in flight is answered. Then clients get a moment to see the end of the stream,
- * as closing a socket with input unread would reset it, and could lose those answers. */
+/* First everything in flight is answered. Then clients get a moment to read those answers, which
+ * the reset that follows could lose. */
 static bool has_stopped(struct reactor *reactor)
 {
     if (!reactor->is_stopping)
@@ -199,8 +199,6 @@ static bool has_stopped(struct reactor *reactor)
     if (is_drained && reactor->stop_deadline_ms > reactor->now_ms + LINGER_MS) {
         reactor->is_closing = true;
         reactor->stop_deadline_ms = reactor->now_ms + LINGER_MS;
-        for (struct connection *each = reactor->connections; each; each = each->hh.next)
-            shutdown(each->fd, SHUT_WR);
     }
     return (is_drained && !reactor->connections) || reactor->now_ms >= reactor->stop_deadline_ms;
 }
@@ -258,7 +256,7 @@ void reactor_free(struct reactor *reactor)
     reactor->is_closing = true;
     take_mail(reactor);
     while (reactor->connections)
-        connection_close(reactor->connections, NULL);
+        connection_dismiss(reactor->connections);
     sends_free(reactor);
     asks_free(reactor);
     retry_parked(reactor);

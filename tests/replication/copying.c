@@ -52,9 +52,9 @@ Test(slave, that_is_empty_begins_at_the_masters_last_file_and_survives_a_crash_t
         const struct record *record =
             &records_in(pull(&pair.slave->client, (struct wanted){.topic = "T", .offset = first}))
                  ->all[0];
-        cr_assert_eq(record->stamp.commitlog_offset,
+        cr_assert_eq((int64_t)record->stamp.commitlog_offset,
                      rig_store_number(pair.master, "writeOffset") / 16384 * 16384);
-        cr_assert_eq(record->stamp.queue_offset, first);
+        cr_assert_eq((int64_t)record->stamp.queue_offset, first);
         cr_assert_eq(max_offset(&pair.slave->client, "T", 0), 333);
         (restarts ? rig_stop : rig_crash)(pair.slave);
         if (restarts == 1) {

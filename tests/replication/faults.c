@@ -41,7 +41,7 @@ static void start_faulty_relay(int listener, uint16_t master_port)
         struct pollfd ends[2] = {{accept_one(listener), POLLIN, 0}, {-1, POLLIN, 0}};
         ssize_t left =
             client_connect(&master, &(struct address){"127.0.0.1", master_port}, &(struct error){0})
-                ? 9000 + round * 7919 % 9000
+                ? 9000 + (ssize_t)round * 7919 % 9000
                 : 0;
         ends[1].fd = master.fd;
         while (left > 0 && poll(ends, 2, -1) > 0) {
@@ -164,7 +164,7 @@ Test(divergence, is_found_by_the_slave_where_the_master_cannot_know)
           status_says(pair.master, "beyond the end"));
     send_numbered(&pair.master->client, "T", 0, 50, 90);
     AWAIT(status_says(pair.slave, "this slave has diverged: the two logs differ"));
-    cr_assert_eq(rig_store_number(pair.slave, "writeOffset"), slave_end);
+    cr_assert_eq(rig_store_number(pair.slave, "writeOffset"), (int64_t)slave_end);
 }
 
 Test(slave, stores_no_record_that_fails_its_checks)
@@ -186,9 +186,9 @@ Test(slave, stores_no_record_that_fails_its_checks)
     record.stamp = (struct stamp){size, 1, 0};
     record_write(&w, &record);
     frame[w.size - 9] ^= 1;
-    cr_assert_eq(send(accept_one(listener), frame, w.size, 0), w.size);
+    cr_assert_eq(send(accept_one(listener), frame, w.size, 0), (ssize_t)w.size);
     AWAIT(status_says(slave, "it sent a bad record"));
-    cr_assert_eq(rig_store_number(slave, "writeOffset"), size);
+    cr_assert_eq(rig_store_number(slave, "writeOffset"), (int64_t)size);
 }
 
 Test(port, serves_only_the_allow_list_and_trusts_no_report_beyond_what_it_sent)

@@ -1,17 +1,16 @@
 package gantry;
 
 import static gantry.Expect.await;
-import static gantry.Expect.expect;
 import static gantry.Expect.expectContains;
 import static gantry.Expect.expectEqual;
 import static gantry.Messages.TOPIC;
 
 import gantry.Runner.Test;
 import gantry.Site.Make;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
-import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
 
 /** Several masters under RocketMQ's own name servers. */
 final class ClusterTests {
@@ -39,11 +38,7 @@ final class ClusterTests {
         } finally {
             traffic.stop();
         }
-        // The client waits in vain for a send that crosses the end of its connection, and then has
-        // no time left to try another broker.
-        expect(traffic.failures.size() <= Traffic.SENDERS && traffic.failures.stream()
-                        .allMatch(RemotingTooMuchRequestException.class::isInstance),
-                "only sends in flight at the stop fail: " + traffic.failures);
+        expectEqual(List.of(), List.copyOf(traffic.failures), "failed sends");
         inbox.awaitBodies(traffic.ledger.bodies());
     }
 

@@ -11,8 +11,6 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 
 /** Threads that send until they are stopped. No body is sent twice. */
 final class Traffic {
-    static final int SENDERS = 4;
-
     private static final long PAUSE_NS = 2_000_000;
     private static final long PAUSE_AFTER_FAILURE_NS = 50_000_000;
 
@@ -22,7 +20,7 @@ final class Traffic {
     private volatile boolean stopping;
 
     Traffic(DefaultMQProducer producer) {
-        for (String sender : Messages.numbered("sender", SENDERS)) {
+        for (String sender : Messages.numbered("sender", 4)) {
             threads.add(new Thread(() -> send(producer, sender)));
         }
         threads.forEach(Thread::start);
