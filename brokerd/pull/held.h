@@ -19,6 +19,7 @@ struct pull {
     bool was_held;
     struct held_queue *queue;
     struct event timeout;
+    char group[];
 };
 
 /* Submits the pull again when its queue grows, or without QUERY_WATCH at its deadline. */

@@ -117,12 +117,30 @@ static void on_records(struct ask *ask, const struct reply *reply, struct slice 
     }
 }
 
+/* An operator may have stopped the reading while the pull was held. */
+static bool is_still_allowed(const struct pull *pull)
+{
+    struct reactor *reactor = reactor_of(pull);
+    struct catalog *catalog = &reactor->broker->catalog;
+    struct group group;
+    struct topic topic;
+    return (reactor->broker->settings->broker_permission & PERMISSION_READ) &&
+           (!catalog_find_group(catalog, &reactor->cache, slice_of_text(pull->group), &group) ||
+            group.may_consume) &&
+           (!catalog_find_topic(catalog, &reactor->cache, pull->ask.query.topic, &topic) ||
+            (topic.permission & PERMISSION_READ));
+}
+
 static void on_reply(struct ask *ask, const struct reply *reply)
 {
     struct pull *pull = (struct pull *)ask;
     bool has_passed_some =
         reply->status == REPLY_OFFSET_OVERFLOW_ONE && reply->value != pull->first_offset;
-    if (reply->status == REPLY_OK) {
+    if (pull->was_held && !is_still_allowed(pull)) {
+        respond_error(ask->caller, RESPONSE_NO_PERMISSION,
+                      "the broker, the topic or the group's consumeEnable now forbids pulling");
+        ask_free(ask);
+    } else if (reply->status == REPLY_OK) {
         fetch_records(ask, reply, on_records);
     } else if (may_hold(pull) && code_for(pull, reply->status) == RESPONSE_PULL_NOT_FOUND) {
         held_add(pull);
@@ -254,7 +272,8 @@ void handle_pull(struct request *request)
     query.flags = hold_ms > 0 ? QUERY_WATCH : 0;
     query.tag_hashes = buffer_slice(filter.hashes);
 
-    struct pull *pull = ask_new(sizeof *pull, &PULL, request->caller, &query);
+    struct pull *pull = ask_new(sizeof *pull + group_name.size + 1, &PULL, request->caller, &query);
+    memcpy(pull->group, group_name.data, group_name.size);
     pull->first_offset = query.offset;
     pull->hold_until_ms = request->reactor->now_ms + MAX(0, MIN(hold_ms, HOLD_MAX_MS));
     pull->suggested_broker_id = request->settings->slave_read_enable ? group.broker_id : 0;

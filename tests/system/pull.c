@@ -87,6 +87,20 @@ Test(pull, that_is_held_in_vain_is_answered_at_its_deadline_or_at_a_stop)
     ASSERT_CODE(receive(consumer), RESPONSE_PULL_NOT_FOUND);
 }
 
+Test(pull, that_is_held_gets_nothing_once_its_group_is_stopped)
+{
+    struct rig *rig = rig_started("");
+    struct client *consumer = rig_client(rig, NULL);
+    send_text(&rig->client, "Orders", 0, "old");
+    tell(consumer, REQUEST_PULL_MESSAGE, NULL, HELD_PULL, 3600000);
+    AWAIT(stored_offset(&rig->client, "g", "Orders", 0) == 1);
+    ASSERT_CODE(ask(&rig->client, REQUEST_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP,
+                    "{\"groupName\":\"g\",\"consumeEnable\":false}", " "),
+                RESPONSE_SUCCESS);
+    ASSERT_CODE(try_send(&rig->client, "Orders", 0, "match", "TAGS=wanted"), RESPONSE_SUCCESS);
+    ASSERT_CODE(receive(consumer), RESPONSE_NO_PERMISSION);
+}
+
 Test(pull, without_a_subscription_follows_the_groups_heartbeat)
 {
     struct client *client = &rig_started("")->client;
