@@ -173,7 +173,7 @@ test_ports_and_store_follow_the_settings() {
     inside systemctl daemon-reload
     inside systemctl restart gantry.target
     expect moved cli consume Greetings
-    expect "" inside ss -Htln "sport != :32100 and sport != :32098"
+    expect "" inside ss -Htln "sport != :32100 and sport != :32098 and sport != :32101"
 }
 
 test_brokerd_reads_certificates_and_writes_only_its_accounts() {
