@@ -121,7 +121,7 @@ void listeners_run(struct listeners *listeners, struct broker *broker)
         if (clock_monotonic_ms() - checked_ms >= EXPIRY_CHECK_MS) {
             checked_ms = clock_monotonic_ms();
             consumers_expire(&broker->consumers);
-            log_files_close_retired(&broker->log_files);
+            log_files_tidy(&broker->log_files);
         }
     }
 }

@@ -10,8 +10,12 @@
 #include "common/remoting/frame.h"
 
 enum {
-    FIRST_READ_SIZE = 2 * KIB
-}; /* Most records are within it. */
+    FIRST_READ_SIZE = 2 * KIB, /* Most records are within it. */
+    /* A view pays for a pull of many records that are near each other. Far apart, each would cost
+     * a page fault, which is more than a read. */
+    VIEWED_EXTENTS_MIN = 8,
+    VIEWED_SPACING_MAX = 32 * KIB,
+};
 
 void log_files_set_size(struct log_files *files, uint64_t file_size)
 {
@@ -20,6 +24,7 @@ void log_files_set_size(struct log_files *files, uint64_t file_size)
 
 static void close_file(struct open_log_file *file)
 {
+    view_close(&file->view);
     if (file->path)
         close(file->fd);
     free(TAKE(file->path));
@@ -72,9 +77,12 @@ static bool open_and_borrow(struct log_files *files, uint64_t offset, struct ope
     if (answer.fd_count != 1 || !oldest)
         return error_from_errno(err, EMFILE, "cannot open %s", answer.control->log_file->path);
     close_file(oldest);
-    *oldest =
-        (struct open_log_file){text_copy(answer.control->log_file->path), take_fd(&answer.fds[0]),
-                               request.base_offset, 1, ++files->uses};
+    *oldest = (struct open_log_file){.path = text_copy(answer.control->log_file->path),
+                                     .fd = take_fd(&answer.fds[0]),
+                                     .base = request.base_offset,
+                                     .users = 1,
+                                     .last_use = ++files->uses};
+    oldest->view = view_open(oldest->fd, files->file_size);
     *out = oldest;
     return true;
 }
@@ -116,9 +124,36 @@ static bool read_runs(struct log_files *files, const struct reply *reply, struct
     return ok;
 }
 
+/* Appends all the extents or none. */
+static bool copy_from_view(struct log_files *files, const struct reply *reply, struct buffer *out)
+{
+    size_t count = reply_extent_count(reply), size_before = out->size;
+    if (count < VIEWED_EXTENTS_MIN)
+        return false;
+    struct extent last = reply_extent(reply, count - 1);
+    uint64_t start = reply_extent(reply, 0).commitlog_offset;
+    uint64_t span = last.commitlog_offset + last.size - start;
+    struct open_log_file *file = span <= count * VIEWED_SPACING_MAX ? borrow(files, start) : NULL;
+    bool ok = file && view_is_cached(&file->view, start - file->base, span);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct extent extent = reply_extent(reply, i);
+        ok = extent.commitlog_offset - start < span &&
+             view_copy(&file->view, extent.commitlog_offset - file->base, extent.size,
+                       buffer_reserve(out, extent.size));
+        out->size += ok ? extent.size : 0;
+    }
+    if (file && out->size > size_before)
+        file->needs_trim = true;
+    give_back(files, file);
+    if (!ok)
+        out->size = size_before;
+    return ok;
+}
+
 bool log_files_try_read(struct log_files *files, const struct reply *reply, struct buffer *out)
 {
-    return files->file_size > 0 && read_runs(files, reply, out, NULL);
+    return files->file_size > 0 &&
+           (copy_from_view(files, reply, out) || read_runs(files, reply, out, NULL));
 }
 
 bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,
@@ -179,26 +214,42 @@ bool log_files_try_record(struct log_files *files, uint64_t offset, struct buffe
     return read_record(files, offset, bytes, out, NULL);
 }
 
-/* -1 if there is none. The last close of a large file is slow, so it is left to the caller. */
-static int take_retired(struct log_files *files)
+/* The last close of a large file is slow, so it is left to the caller. */
+static bool take_retired(struct log_files *files, struct open_log_file *out)
 {
     uint64_t min = files->store->lanes->gauges->min;
     WITH_LOCK(&files->mutex);
     for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX;
          file++) {
         if (file->path && file->base < min && file->users == 0) {
-            free(TAKE(file->path));
-            file->last_use = 0;
-            return file->fd;
+            *out = *file;
+            *file = (struct open_log_file){0};
+            return true;
         }
     }
-    return -1;
+    return false;
 }
 
-void log_files_close_retired(struct log_files *files)
+static bool borrow_to_trim(struct log_files *files, struct open_log_file *file)
 {
-    for (int fd; (fd = take_retired(files)) >= 0;)
-        close(fd);
+    WITH_LOCK(&files->mutex);
+    if (!file->path || !file->needs_trim)
+        return false;
+    file->needs_trim = false;
+    file->users++;
+    return true;
+}
+
+void log_files_tidy(struct log_files *files)
+{
+    for (struct open_log_file retired; take_retired(files, &retired);)
+        close_file(&retired);
+    for (size_t i = 0; i < LOG_FILES_OPEN_MAX; i++) {
+        if (borrow_to_trim(files, &files->open[i])) {
+            view_trim(&files->open[i].view);
+            give_back(files, &files->open[i]);
+        }
+    }
 }
 
 void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem)

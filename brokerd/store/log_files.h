@@ -3,6 +3,7 @@
 #pragma once
 
 #include "brokerd/store/store_link.h"
+#include "common/file/view.h"
 #include "common/record/record.h"
 #include "proto/query.h"
 
@@ -16,6 +17,8 @@ struct open_log_file {
     uint64_t base;
     size_t users;
     uint64_t last_use;
+    struct view view;
+    _Atomic bool needs_trim;
 };
 
 struct log_files {
@@ -47,8 +50,9 @@ MUST_USE bool log_files_try_record(struct log_files *files, uint64_t offset, str
 MUST_USE bool log_files_read_extent(struct log_files *files, struct extent extent,
                                     struct buffer *out, struct error *err);
 
-/* Closes the files that retention has deleted, which frees their space. Blocks. */
-void log_files_close_retired(struct log_files *files);
+/* Closes the files that retention has deleted, which frees their space, and trims the views of the
+ * others. Call about once a second. Blocks. */
+void log_files_tidy(struct log_files *files);
 
 /* Logs a record that must not be served, with its file. */
 void log_files_report_damage(struct log_files *files, uint64_t offset, const char *problem);

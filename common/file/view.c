@@ -1,0 +1,88 @@
+#include "common/file/view.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    PAGE_SIZE_MIN = 4 * KIB
+};
+
+static _Thread_local sigjmp_buf *volatile way_out; /* Set while this thread copies. */
+static struct sigaction earlier_action;
+
+static void on_bus_error(int number)
+{
+    if (way_out)
+        siglongjmp(*way_out, 1);
+    sigaction(number, &earlier_action, NULL);
+    raise(number);
+}
+
+/* Without SA_NODEFER the jump would leave the signal blocked. */
+static void catch_bus_errors(void)
+{
+    struct sigaction action = {.sa_handler = on_bus_error, .sa_flags = SA_NODEFER};
+    sigaction(SIGBUS, &action, &earlier_action);
+}
+
+struct view view_open(int fd, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_bus_errors);
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    return bytes == MAP_FAILED ? (struct view){0} : (struct view){bytes, size};
+}
+
+void view_close(struct view *view)
+{
+    if (view->bytes)
+        munmap(view->bytes, view->size);
+    *view = (struct view){0};
+}
+
+static bool holds(const struct view *view, size_t position, size_t size)
+{
+    return view->bytes && position <= view->size && size <= view->size - position;
+}
+
+bool view_is_cached(const struct view *view, size_t position, size_t size)
+{
+    unsigned char pages[VIEW_SPAN_MAX / PAGE_SIZE_MIN + 1];
+    size_t page_size = (size_t)getpagesize();
+    size_t lead = position % page_size;
+    if (!holds(view, position, size) || size > VIEW_SPAN_MAX ||
+        mincore(view->bytes + position - lead, lead + size, pages) != 0)
+        return false;
+    for (size_t i = 0; i * page_size < lead + size; i++)
+        if (!(pages[i] & 1))
+            return false;
+    return true;
+}
+
+bool view_copy(const struct view *view, size_t position, size_t size, void *to)
+{
+    sigjmp_buf failure;
+    if (!holds(view, position, size))
+        return false;
+    if (sigsetjmp(failure, false) != 0) {
+        way_out = NULL;
+        return false;
+    }
+    way_out = &failure;
+    atomic_signal_fence(memory_order_seq_cst);
+    memcpy(to, view->bytes + position, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    way_out = NULL;
+    return true;
+}
+
+void view_trim(const struct view *view)
+{
+    if (view->bytes)
+        madvise(view->bytes, view->size, MADV_DONTNEED);
+}
