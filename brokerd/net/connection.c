@@ -84,7 +84,7 @@ static size_t handle_frames(struct connection *connection, struct slice input)
             break;
         }
         /* Costly requests must not keep the thread from everyone else. */
-        bool has_had_its_turn = done > 0 && clock_monotonic_ms() - reactor->now_ms > TURN_MS;
+        bool has_had_its_turn = done > 0 && clock_coarse_ms() - reactor->now_ms > TURN_MS;
         connection->parking =
             has_had_its_turn ? PARKED_FOR_STORE : dispatch_frame(connection, &reactor->frame);
         if (connection->parking == PARKED_FOR_STORE)

@@ -87,14 +87,12 @@ static inline void write_utf8(struct writer *w, uint32_t code_point)
 
 static inline void write_decimal(struct writer *w, int64_t value)
 {
-    uint8_t digits[DECIMAL_MAX];
-    size_t start = sizeof digits;
     uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    do {
-        digits[--start] = (uint8_t)('0' + magnitude % 10);
-        magnitude /= 10;
-    } while (magnitude > 0);
     if (value < 0)
-        digits[--start] = '-';
-    write_bytes(w, &digits[start], sizeof digits - start);
+        write_u8(w, '-');
+    size_t count = 1;
+    for (uint64_t power = 10; power <= magnitude; power *= 10) /* 10^19 fits, and is too large. */
+        count++;
+    for (uint8_t *digits = write_space(w, count); count > 0; magnitude /= 10)
+        digits[--count] = (uint8_t)('0' + magnitude % 10);
 }

@@ -26,6 +26,12 @@ static inline int64_t clock_monotonic_ms(void)
     return clock_monotonic_ns() / 1000000;
 }
 
+/* Cheaper, and up to a scheduler tick behind. */
+static inline int64_t clock_coarse_ms(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC_COARSE) / 1000000;
+}
+
 static inline struct timespec clock_timespec_of_ms(int64_t ms)
 {
     return (struct timespec){.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000};

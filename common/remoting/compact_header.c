@@ -45,6 +45,19 @@ ALWAYS_INLINE bool take_plain(struct slice text, size_t *at, struct slice *out)
     return take(text, at, '"');
 }
 
+/* With its colon. The names in a send are one letter each, which takes no search. */
+ALWAYS_INLINE bool take_name(struct slice text, size_t *at, struct slice *out)
+{
+    const size_t short_size = SLICE("\"a\":").size;
+    const uint8_t *next = text.data + *at;
+    if (text.size - *at < short_size || next[0] != '"' || next[1] < 'a' || next[2] != '"' ||
+        next[3] != ':')
+        return take_plain(text, at, out) && take(text, at, ':');
+    *out = slice_of(next + 1, 1);
+    *at += short_size;
+    return true;
+}
+
 ALWAYS_INLINE bool take_escaped(struct slice text, size_t *at, struct writer *unescaped,
                                 struct slice *out)
 {
@@ -77,8 +90,8 @@ ALWAYS_INLINE bool take_fields(struct slice text, size_t *at, struct writer *une
         return true;
     do {
         struct frame_field *field = &frame->fields[frame->field_count];
-        if (frame->field_count++ == FRAME_FIELDS_MAX || !take_plain(text, at, &field->name) ||
-            !take(text, at, ':') || !take_escaped(text, at, unescaped, &field->value))
+        if (frame->field_count++ == FRAME_FIELDS_MAX || !take_name(text, at, &field->name) ||
+            !take_escaped(text, at, unescaped, &field->value))
             return false;
     } while (take(text, at, ','));
     return take(text, at, '}');

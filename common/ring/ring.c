@@ -11,8 +11,10 @@
 
 enum {
     HEADER_SIZE = 65536, /* A whole number of pages on every architecture. */
-    CACHE_LINE_PAIR = 128,
+    CACHE_LINE = 64,
+    CACHE_LINE_PAIR = 2 * CACHE_LINE,
     SIZE_PREFIX = 8,
+    PREFETCH_MAX = 2048,
 };
 
 struct ring_shared {
@@ -32,6 +34,14 @@ static size_t footprint(size_t entry_size)
 static uint8_t *byte_at(const struct ring *ring, uint64_t position)
 {
     return ring->data + (position & (ring->capacity - 1));
+}
+
+/* The lines were last in the other side's core. Where the next entry lies is a guess: that it is
+ * as large as this one. */
+static void prefetch(const struct ring *ring, uint64_t position, size_t size)
+{
+    for (size_t at = 0; at < size && at < PREFETCH_MAX; at += CACHE_LINE)
+        __builtin_prefetch(byte_at(ring, position + at), true);
 }
 
 static bool map_twice(struct ring *ring, int fd, size_t capacity, struct error *err)
@@ -137,6 +147,7 @@ void ring_commit(struct ring *ring, const struct writer *entry)
     ASSERT(entry->data == prefix + SIZE_PREFIX);
     atomic_store_explicit((_Atomic uint64_t *)prefix, entry->size, memory_order_relaxed);
     ring->write_position += footprint(entry->size);
+    prefetch(ring, ring->write_position, entry->size);
 }
 
 bool ring_publish(struct ring *ring)
@@ -170,6 +181,13 @@ enum ring_state ring_peek(struct ring *ring, uint64_t position, struct ring_entr
         return RING_DAMAGED;
     *out = (struct ring_entry){prefix + SIZE_PREFIX, size, position + footprint(size)};
     return RING_ENTRY;
+}
+
+void ring_look_ahead(const struct ring *ring, uint64_t position, uint64_t next)
+{
+    uint64_t after_next = next + (next - position);
+    if (after_next < ring->seen_tail)
+        prefetch(ring, after_next - CACHE_LINE_PAIR, 2 * CACHE_LINE_PAIR + CACHE_LINE);
 }
 
 void ring_consume(struct ring *ring, uint64_t position)

@@ -69,6 +69,9 @@ void ring_reclaim(struct ring *ring, uint64_t position);
 
 /* The published entry at `position`: the head, or the `next` of an earlier entry. */
 MUST_USE enum ring_state ring_peek(struct ring *ring, uint64_t position, struct ring_entry *out);
+/* A speed-up for a reader that works on the two ends of each entry, and is at the one from
+ * `position` to `next`: fetches the end of the following entry, and the start of the one after. */
+void ring_look_ahead(const struct ring *ring, uint64_t position, uint64_t next);
 /* Gives the entries before `position` back to the writer. */
 void ring_consume(struct ring *ring, uint64_t position);
 /* Leaves the writer a line of text, such as why entries are being refused. */

@@ -301,6 +301,7 @@ static bool take_from(struct appends *appends, struct append_source *source, int
     enum step step = STEP_TAKEN;
     while ((state = peek(source->ring, source->taken, &append)) == RING_ENTRY &&
            (step = take_one(appends, source->ring, &append, now_ms)) == STEP_TAKEN) {
+        ring_look_ahead(source->ring, source->taken, append.next);
         source->taken = append.next;
         *worked = true;
     }
