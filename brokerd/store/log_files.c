@@ -137,6 +137,8 @@ static bool copy_from_view(struct log_files *files, const struct reply *reply, s
     bool ok = file && view_is_cached(&file->view, start - file->base, span);
     for (size_t i = 0; ok && i < count; i++) {
         struct extent extent = reply_extent(reply, i);
+        struct extent next = reply_extent(reply, MIN(i + 1, count - 1));
+        view_prefetch(&file->view, next.commitlog_offset - file->base, next.size);
         ok = extent.commitlog_offset - start < span &&
              view_copy(&file->view, extent.commitlog_offset - file->base, extent.size,
                        buffer_reserve(out, extent.size));

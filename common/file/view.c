@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 enum {
-    PAGE_SIZE_MIN = 4 * KIB
+    PAGE_SIZE_MIN = 4 * KIB,
+    CACHE_LINE = 64,
+    PREFETCH_MAX = 2 * KIB, /* The processor finds the rest by itself. */
 };
 
 static _Thread_local sigjmp_buf *volatile way_out; /* Set while this thread copies. */
@@ -62,6 +64,13 @@ bool view_is_cached(const struct view *view, size_t position, size_t size)
         if (!(pages[i] & 1))
             return false;
     return true;
+}
+
+void view_prefetch(const struct view *view, size_t position, size_t size)
+{
+    size_t wanted = holds(view, position, size) ? MIN(size, PREFETCH_MAX) : 0;
+    for (size_t at = 0; at < wanted; at += CACHE_LINE)
+        __builtin_prefetch(view->bytes + position + at);
 }
 
 bool view_copy(const struct view *view, size_t position, size_t size, void *to)

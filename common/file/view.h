@@ -24,6 +24,8 @@ void view_close(struct view *view);
 
 /* Whether up to VIEW_SPAN_MAX bytes are all in the page cache now. */
 MUST_USE bool view_is_cached(const struct view *view, size_t position, size_t size);
+/* Only a speed-up, for a piece that is about to be copied. */
+void view_prefetch(const struct view *view, size_t position, size_t size);
 MUST_USE bool view_copy(const struct view *view, size_t position, size_t size, void *to);
 
 /* Empties the page tables, which would otherwise grow with all that was ever read, and make the
