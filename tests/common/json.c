@@ -172,3 +172,16 @@ Test(json, a_number_that_is_not_finite_is_written_as_null)
     json_end_array(&w);
     expect_text(buffer_slice(&out), "[0.50,null]");
 }
+
+Test(json, a_quote_or_backslash_is_found_at_any_distance)
+{
+    uint8_t text[50];
+    for (size_t size = 0; size <= sizeof text; size++) {
+        for (size_t at = 0; at <= size; at++) {
+            memset(text, '"' | 0x80, sizeof text);
+            if (at < sizeof text)
+                text[at] = size % 2 ? '"' : '\\';
+            cr_assert_eq(json_plain_end(slice_of(text, size), 0), at);
+        }
+    }
+}
