@@ -74,8 +74,10 @@ static bool write_like(int fd, const char *path, const struct stat *old, struct 
                        struct error *err)
 {
     /* The group's rights must not pass to another group. */
-    bool keeps_group =
-        fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+    struct stat made;
+    bool keeps_group = fchown(fd, old->st_uid, old->st_gid) == 0 ||
+                       fchown(fd, (uid_t)-1, old->st_gid) == 0 ||
+                       (fstat(fd, &made) == 0 && made.st_gid == old->st_gid);
     if (fchmod(fd, old->st_mode & (keeps_group ? 0666 : 0606)) != 0)
         return error_from_errno(err, errno, "chmod %s", path);
     return file_write_at(fd, path, text, 0, err) &&

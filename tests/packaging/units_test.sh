@@ -31,6 +31,37 @@ test_security() {
     done
 }
 
+# system_calls NAME... prints them, with each @group expanded.
+system_calls() {
+    local name members
+    for name in "$@"; do
+        if [[ $name == @* ]]; then
+            mapfile -t members < <(systemd-analyze syscall-filter "$name" | awk 'NR > 1 && !/#/ {print $1}')
+            system_calls "${members[@]}"
+        else
+            echo "$name"
+        fi
+    done | sort -u
+}
+
+# A call that the filter refuses may only make a daemon slower, which no other test would see.
+test_filters_allow_the_calls_that_the_daemons_make() {
+    install_to prefix
+    # The first two are not system calls everywhere. The others are of use only outside systemd.
+    local harmless=(gethostname getpagesize fchown setrlimit)
+    local daemon unit allowed denied
+    for daemon in brokerd storaged flushd; do
+        unit=prefix/lib/systemd/system/gantry-$daemon.service
+        read -ra allowed < <(sed -n 's/^SystemCallFilter=@/@/p' "$unit")
+        read -ra denied < <(sed -n 's/^SystemCallFilter=~//p' "$unit")
+        nm -Du "$tree/bin/$daemon" | sed -E 's/.* //; s/@.*//' | sort -u |
+            comm -12 - <(system_calls @known) >made
+        grep -qx mmap made
+        comm -23 <(system_calls "${allowed[@]}") <(system_calls "${denied[@]}") >possible
+        expect "" grep -vxFf possible -f <(system_calls "${harmless[@]}") made
+    done
+}
+
 test_generator_follows_the_settings() {
     generate listenPort=32100 namesrvListenPort=32200 bindAddress=0.0.0.0
     generated main.socket ListenStream=32100
