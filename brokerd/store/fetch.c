@@ -1,5 +1,7 @@
 #include "brokerd/store/fetch.h"
 
+#include <errno.h>
+
 #include "brokerd/net/reactor.h"
 #include "common/log/log.h"
 
@@ -30,6 +32,17 @@ static const char *problem_with(const struct query *query, struct slice bytes, u
     if (record.size != bytes.size || (query->kind == QUERY_PULL && !is_of_queue))
         return "it is not the record that its queue entry names";
     return NULL;
+}
+
+static bool are_sound(const struct query *query, const struct reply *reply, struct slice records)
+{
+    for (size_t i = 0, at = 0; i < reply_extent_count(reply); i++) {
+        struct extent extent = reply_extent(reply, i);
+        if (problem_with(query, slice_part(records, at, extent.size), extent.commitlog_offset))
+            return false;
+        at += extent.size;
+    }
+    return true;
 }
 
 static void drop_damaged(struct log_files *files, const struct query *query,
@@ -70,8 +83,9 @@ static void finish_cold(struct task *task)
         connection_output(connection);
     if (fetch->ok) {
         fetch->done(fetch->ask, &fetch->reply, buffer_slice(&fetch->records));
-    } else if (reply_extent(&fetch->reply, 0).commitlog_offset <
-               task->reactor->broker->lanes.gauges->min) {
+    } else if (fetch->failure.system_errno == EIDRM ||
+               reply_extent(&fetch->reply, 0).commitlog_offset <
+                   task->reactor->broker->lanes.gauges->min) {
         ask_submit(fetch->ask); /* They have expired since storaged answered. */
     } else {
         if (log_limit_allows(&limit))
@@ -128,8 +142,9 @@ void fetch_records(struct ask *ask, const struct reply *reply, fetch_done_fn *do
     }
     struct buffer *records = &reactor->records;
     records->size = 0;
-    if (fitting.extents.size == 0 || log_files_try_read(files, &fitting, records)) {
-        drop_damaged(files, &ask->query, &fitting, records);
+    /* Only an ordinary read may condemn a record: a mapping shows zeros where a file was cut. */
+    if (fitting.extents.size == 0 || (log_files_try_read(files, &fitting, records) &&
+                                      are_sound(&ask->query, &fitting, buffer_slice(records)))) {
         done(ask, &fitting, buffer_slice(records));
     } else if (connection->cold_reads >= COLD_READS_PER_CONNECTION) {
         ask_defer(ask);

@@ -36,10 +36,9 @@ void log_files_close(struct log_files *files)
         close_file(&files->open[i]);
 }
 
-/* NULL if it is not open. */
-static struct open_log_file *borrow(struct log_files *files, uint64_t offset)
+/* Hold the mutex. NULL if it is not open. */
+static struct open_log_file *find_and_use(struct log_files *files, uint64_t offset)
 {
-    WITH_LOCK(&files->mutex);
     for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX;
          file++) {
         if (file->path && offset - file->base < files->file_size) {
@@ -51,12 +50,35 @@ static struct open_log_file *borrow(struct log_files *files, uint64_t offset)
     return NULL;
 }
 
+static struct open_log_file *borrow(struct log_files *files, uint64_t offset)
+{
+    WITH_LOCK(&files->mutex);
+    return find_and_use(files, offset);
+}
+
 static void give_back(struct log_files *files, struct open_log_file *file)
 {
     if (!file)
         return;
     WITH_LOCK(&files->mutex);
     file->users--;
+}
+
+/* Closing can be slow, so what is to be closed is left in `opened`: the file that made room, or
+ * that one itself. NULL if every slot is in use. */
+static struct open_log_file *swap_in(struct log_files *files, struct open_log_file *opened)
+{
+    WITH_LOCK(&files->mutex);
+    struct open_log_file *same = find_and_use(files, opened->base), *oldest = NULL;
+    for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX; file++)
+        if (file->users == 0 && (!oldest || file->last_use < oldest->last_use))
+            oldest = file;
+    if (same || !oldest)
+        return same;
+    struct open_log_file evicted = *oldest;
+    *oldest = *opened;
+    *opened = evicted;
+    return find_and_use(files, oldest->base);
 }
 
 static bool open_and_borrow(struct log_files *files, uint64_t offset, struct open_log_file **out,
@@ -69,22 +91,15 @@ static bool open_and_borrow(struct log_files *files, uint64_t offset, struct ope
                          PB__CONTROL__BODY_LOG_FILE,
                          files->store->service->settings.store_outage_timeout_ms, &answer, err))
         return false;
-    WITH_LOCK(&files->mutex);
-    struct open_log_file *oldest = NULL;
-    for (struct open_log_file *file = files->open; file < files->open + LOG_FILES_OPEN_MAX; file++)
-        if (file->users == 0 && (!oldest || file->last_use < oldest->last_use))
-            oldest = file;
-    if (answer.fd_count != 1 || !oldest)
-        return error_from_errno(err, EMFILE, "cannot open %s", answer.control->log_file->path);
-    close_file(oldest);
-    *oldest = (struct open_log_file){.path = text_copy(answer.control->log_file->path),
-                                     .fd = take_fd(&answer.fds[0]),
-                                     .base = request.base_offset,
-                                     .users = 1,
-                                     .last_use = ++files->uses};
-    oldest->view = view_open(oldest->fd, files->file_size);
-    *out = oldest;
-    return true;
+    const char *path = answer.control->log_file->path;
+    if (answer.fd_count != 1)
+        return error_from_errno(err, EMFILE, "cannot open %s", path);
+    struct open_log_file opened = {
+        .path = text_copy(path), .fd = take_fd(&answer.fds[0]), .base = request.base_offset};
+    opened.view = view_open(opened.fd, files->file_size);
+    *out = swap_in(files, &opened);
+    close_file(&opened);
+    return *out || error_from_errno(err, EMFILE, "cannot open %s", path);
 }
 
 /* Joins the extents from *index on that lie end to end. */

@@ -1,5 +1,6 @@
 #include "storaged/serve/control.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "common/config/change.h"
@@ -35,7 +36,10 @@ static bool send_log_file(struct commit_log *log, struct link *link, const Pb__C
                           struct error *err)
 {
     AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
-    if (!commit_log_seek(log, &file, request->open_log_file->base_offset, O_RDONLY, err)) {
+    uint64_t base = request->open_log_file->base_offset;
+    if (!commit_log_seek(log, &file, base, O_RDONLY, err)) {
+        if (base < log->min)
+            err->system_errno = EIDRM;
         link_send_failure(link, request->id, err);
         return true;
     }

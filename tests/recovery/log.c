@@ -118,6 +118,17 @@ Test(damage, to_one_flushed_record_costs_only_that_record)
     }
 }
 
+Test(damage, by_a_file_cut_short_fails_the_pull_and_passes_over_nothing)
+{
+    struct rig *rig = rig_started("mappedFileSizeCommitLog=1048576");
+    send_numbered(&rig->client, "T", 0, 0, 10);
+    assert_numbered(&rig->client, "T", 0, 10);
+    /* Within a page, whose rest a mapping shows as zeros. */
+    rig_do(rig, "truncate -s %" PRId64 " store/commitlog/%020d",
+           rig_store_number(rig, "writeOffset") - 50, 0);
+    ASSERT_CODE(pull(&rig->client, (struct wanted){.topic = "T"}), RESPONSE_SYSTEM_ERROR);
+}
+
 Test(damage, that_cannot_be_stepped_over_refuses_the_start_until_it_is_repaired)
 {
     for (enum history history = GANTRY_KILLED; history < HISTORY_COUNT; history++) {

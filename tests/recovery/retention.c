@@ -119,6 +119,23 @@ Test(retention, under_a_reader_never_shows_a_hole)
               rig_log(rig));
 }
 
+Test(retention, fails_no_pull_whose_file_it_deletes_meanwhile)
+{
+    struct rig *rig = rig_started(BRISK "deleteWhen=\nfileReservedTime=0");
+    rig_do(rig, "gantry bench send -c broker.conf --queues 1 --size 9000 --count 500");
+    rig_await_filed(rig);
+    ASSERT_CODE(ask(&rig->client, REQUEST_DELETE_EXPIRED_COMMITLOG, NULL, " "), RESPONSE_SUCCESS);
+    int64_t deadline_ms = clock_monotonic_ms() + PATIENCE_MS;
+    for (int64_t first; (first = min_offset(rig, "GantryBench")) < 490;) {
+        int code =
+            pull(&rig->client, (struct wanted){.topic = "GantryBench", .offset = first})->head.code;
+        cr_assert(code == RESPONSE_SUCCESS || code == RESPONSE_PULL_OFFSET_MOVED, "%s",
+                  text_of(rig->client.frame.head.remark));
+        cr_assert_lt(clock_monotonic_ms(), deadline_ms, "retention has stopped");
+    }
+    cr_assert(!strstr(rig_log(rig), "ERROR"), "%s", rig_log(rig));
+}
+
 static const char *mounted;
 
 static void unmount(void)
