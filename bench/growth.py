@@ -82,10 +82,12 @@ class Growth:
             "small": self.send(load, CALM),
         }
 
-    def switched_on(self, key: str) -> Figures:
+    def switched_on(self, key: str, flush: str = "ASYNC_FLUSH") -> Figures:
         if not self.gantry.has_setting(key):
             raise Skip(f"this build ignores {key}")
-        return self.send(WIDE, {key: "true"}) | {"small": self.small(WIDE)}
+        mode = {"flushDiskType": flush}
+        without = self.small(WIDE) if flush == "ASYNC_FLUSH" else self.send(WIDE, mode)
+        return self.send(WIDE, mode | {key: "true"}) | {"small": without}
 
 
 CASES: dict[str, Callable[[Growth], Figures]] = {
@@ -96,4 +98,5 @@ CASES: dict[str, Callable[[Growth], Figures]] = {
     "spikes": Growth.spikes,
     "pool": lambda growth: growth.switched_on("transientStorePoolEnable"),
     "warm": lambda growth: growth.switched_on("warmMapedFileEnable"),
+    "warm-sync": lambda growth: growth.switched_on("warmMapedFileEnable", "SYNC_FLUSH"),
 }

@@ -155,13 +155,17 @@ def spikes(results: Results) -> list[str]:
 
 def switches(results: Results) -> list[str]:
     rows: list[list[str]] = []
-    for name, key in ("pool", "transientStorePoolEnable"), ("warm", "warmMapedFileEnable"):
+    for name, flush, key in (
+        ("pool", "ASYNC_FLUSH", "transientStorePoolEnable"),
+        ("warm", "ASYNC_FLUSH", "warmMapedFileEnable"),
+        ("warm-sync", "SYNC_FLUSH", "warmMapedFileEnable"),
+    ):
         if on := gantry_of(results, name):
-            for title, figures in ("Defaults", on["small"]), (f"`{key}=true`", on):
+            for title, figures in (flush, on["small"]), (f"{flush}, `{key}=true`", on):
                 row = [title, f"{rounded(figures[RATE])}/s", *latencies(figures)]
                 row.append(f"{rounded(figures['memoryMib'])} MiB")
                 rows += [row] * (row not in rows)
-    headings = ["ASYNC_FLUSH, 4 × 64", "Rate", "p50 ms", "p99", "p99.9", "Worst", "Own memory"]
+    headings = ["4 × 64", "Rate", "p50 ms", "p99", "p99.9", "Worst", "Own memory"]
     return section("The pool and warmed files", table(headings, rows))
 
 

@@ -170,7 +170,7 @@ static void conclude(const struct bench *bench, struct buffer *out)
     }
     buffer_printf(out,
                   "SYNC_FLUSH writes buffered and runs one sync at a time. On this disk:\n"
-                  "  - A send waits at least %.2f ms for its sync, and one in a hundred %.2f ms.\n"
+                  "  - A send typically waits %.2f ms for its sync, and one in a hundred %.2f ms.\n"
                   "  - With %" PRId64 " in flight, the disk allows about %.0f sends a second.\n",
                   small->p50_ms, small->p99_ms, small->group, small->rate);
     if (large->group > small->group)
@@ -215,7 +215,7 @@ static bool run(struct bench *bench, struct error *err)
 int command_bench_disk(int argc, char **argv)
 {
     struct bench bench = {.record_size = 1200, .duration_ms = 500};
-    const char *groups = "1,16,256";
+    const char *groups = NULL;
     const char *depths = "1,4";
     const struct flag flags[] = {
         FLAG_TEXT(0, "groups", "LIST", &groups, "Messages that share a sync (1,16,256)."),
@@ -237,7 +237,10 @@ int command_bench_disk(int argc, char **argv)
         "gantry bench disk /var/lib/gantry",
         flags};
     bench.folder = options_parse(&usage, argc, argv).items[0];
-    bench.groups = parse_list(&usage, "groups", groups, GROUP_SIZE_MAX / bench.record_size);
+    int64_t group_max = GROUP_SIZE_MAX / bench.record_size;
+    if (!groups)
+        groups = group_max >= 256 ? "1,16,256" : "1,16";
+    bench.groups = parse_list(&usage, "groups", groups, group_max);
     bench.depths = parse_list(&usage, "depths", depths, DISK_TRIAL_DEPTH_MAX);
 
     struct error err;

@@ -1,5 +1,6 @@
 #include "cli/bench/figures.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "common/memory/memory.h"
@@ -15,7 +16,7 @@ static const struct {
 
 double figures_ms(const struct histogram *histogram, double percent)
 {
-    return (double)histogram_percentile_ns(histogram, percent) / 1e6;
+    return histogram->count == 0 ? NAN : (double)histogram_percentile_ns(histogram, percent) / 1e6;
 }
 
 void figures_print_headings(void)
@@ -28,7 +29,10 @@ void figures_print_headings(void)
 void figures_print(const struct histogram *histogram)
 {
     for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-        printf(" %8.2f", figures_ms(histogram, percentiles[i].percent));
+        if (histogram->count == 0)
+            printf(" %8s", "-");
+        else
+            printf(" %8.2f", figures_ms(histogram, percentiles[i].percent));
     putchar('\n');
 }
 

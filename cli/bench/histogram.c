@@ -21,12 +21,12 @@ static int64_t bucket_top(uint64_t bucket)
     return (int64_t)(((bucket - shift * STEPS + 1) << shift) - 1);
 }
 
-void histogram_add(struct histogram *histogram, int64_t duration_ns)
+void histogram_add_many(struct histogram *histogram, int64_t duration_ns, uint64_t count)
 {
     ASSERT(duration_ns >= 0);
-    histogram->buckets[bucket_of((uint64_t)duration_ns)]++;
-    histogram->count++;
-    histogram->sum_ns += (double)duration_ns;
+    histogram->buckets[bucket_of((uint64_t)duration_ns)] += count;
+    histogram->count += count;
+    histogram->sum_ns += (double)duration_ns * (double)count;
     histogram->max_ns = MAX(histogram->max_ns, duration_ns);
 }
 

@@ -17,7 +17,13 @@ struct histogram {
     uint64_t buckets[HISTOGRAM_BUCKETS];
 };
 
-void histogram_add(struct histogram *histogram, int64_t duration_ns);
+void histogram_add_many(struct histogram *histogram, int64_t duration_ns, uint64_t count);
+
+static inline void histogram_add(struct histogram *histogram, int64_t duration_ns)
+{
+    histogram_add_many(histogram, duration_ns, 1);
+}
+
 /* The least duration that `percent` of those added do not exceed; 0 if there are none. */
 int64_t histogram_percentile_ns(const struct histogram *histogram, double percent);
 int64_t histogram_mean_ns(const struct histogram *histogram);

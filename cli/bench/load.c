@@ -7,7 +7,7 @@
 #include "cli/client/requests.h"
 #include "cli/client/target.h"
 #include "common/clock/clock.h"
-#include "common/json/reader.h"
+#include "common/json/rewrite.h"
 
 enum {
     NS_PER_MS = 1000000,
@@ -35,26 +35,43 @@ char *load_topic_name(const struct load *load, int64_t number)
                              : text_format("%s-%0*" PRId64, load->topic, LOAD_TOPIC_DIGITS, number);
 }
 
-/* One topic that is large enough is left alone. Several are not looked for, one by one, in a
- * table that may be huge. */
-static bool ensure_topics(struct client *client, const struct load *load, struct error *err)
+/* A topic that exists may be somebody's: it keeps all its settings, but may gain queues. */
+static bool ensure_topic(struct client *client, const char *topic, struct load *load,
+                         struct error *err)
 {
-    if (load->topics == 1) {
-        struct slice config;
-        if (!request_topic_config(client, load->topic, &config, err))
-            return false;
-        if (json_find_i64(config, "writeQueueNums", 0) >= load->queues)
-            return true;
+    struct slice config;
+    if (!request_topic_config(client, topic, &config, err))
+        return false;
+    if (config.size == 0)
+        return request_create_topic(client, topic, load->queues, err);
+    int64_t queues = json_find_i64(config, "writeQueueNums", 0);
+    if (queues == 0 && !load->adds_queues) {
+        error_set(err, ERROR_INVALID, "the topic %s has no queue to send to", topic);
+        return error_remedy(err, "Give it some with --queues.");
     }
+    if (!load->adds_queues)
+        load->queues = MIN(load->queues, queues);
+    if (queues >= load->queues)
+        return true;
+    AUTO_FREE char *changes =
+        text_format("{\"readQueueNums\":%" PRId64 ",\"writeQueueNums\":%" PRId64 "}",
+                    MAX(json_find_i64(config, "readQueueNums", 0), load->queues), load->queues);
+    AUTO_BUFFER struct buffer grown = {0};
+    return json_merge(config, slice_of_text(changes), &grown, err) &&
+           request_put_topic(client, topic, buffer_slice(&grown), err);
+}
+
+static bool ensure_topics(struct client *client, struct load *load, struct error *err)
+{
     for (int64_t i = 0; i < load->topics; i++) {
         AUTO_FREE char *topic = load_topic_name(load, i);
-        if (!request_create_topic(client, topic, load->queues, err))
+        if (!ensure_topic(client, topic, load, err))
             return false;
     }
     return true;
 }
 
-static bool run_open(struct run *run, const struct load *load, struct error *err)
+static bool run_open(struct run *run, struct load *load, struct error *err)
 {
     AUTO_CLIENT struct client client = CLIENT_NONE;
     client.timeout_ms = SILENCE_MAX_MS;
@@ -114,8 +131,9 @@ static bool run_round(struct run *run, struct error *err)
     return true;
 }
 
-bool load_run(const struct load *load, struct load_result *out, struct error *err)
+bool load_run(const struct load *wanted, struct load_result *out, struct error *err)
 {
+    struct load fitted = *wanted, *load = &fitted;
     __attribute__((cleanup(run_free))) struct run run = {
         .meter = {.load = load, .result = out, .run_id = (uint64_t)clock_read_ns(CLOCK_REALTIME)},
         .lines.poller = -1};

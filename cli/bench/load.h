@@ -21,8 +21,9 @@ struct load {
     enum load_kind kind;
     struct address broker;
     const char *topic;
-    int64_t topics; /* With more than one, each name ends in a number. */
-    int64_t queues; /* In each topic. */
+    int64_t topics;   /* With more than one, each name ends in a number. */
+    int64_t queues;   /* In each topic. */
+    bool adds_queues; /* To a topic that has fewer. Otherwise fewer are used. */
     int64_t body_size;
     int64_t batch;      /* Messages in a send. */
     int64_t pull_batch; /* The most in a pull. */
@@ -58,18 +59,19 @@ struct load_result {
     int64_t stored;
     int64_t received;
     int64_t received_body_bytes;
-    int64_t refused;
+    int64_t refused; /* In the warm-up too. */
     char first_refusal[256];
     int64_t overdue; /* At a fixed rate: due, but never asked for, as the windows were full. */
     int64_t elapsed_ns;
     int64_t longest_pause_ns; /* In which requests were waiting and none was answered. */
 
-    /* At a fixed rate, both are from when the request was due. */
+    /* At a fixed rate, both are from when the request was due, and one that is still unsent
+     * counts with its age at the end. */
     struct histogram latency;  /* Until the answer to a send, or to a pull of LOAD_PULL. */
     struct histogram delivery; /* From a send until its message is pulled. */
 };
 
-/* To send, creates each topic that has too few queues. */
-MUST_USE bool load_run(const struct load *load, struct load_result *out, struct error *err);
+/* To send, creates the topics that are missing. */
+MUST_USE bool load_run(const struct load *wanted, struct load_result *out, struct error *err);
 
 MUST_USE char *load_topic_name(const struct load *load, int64_t number);

@@ -7,6 +7,7 @@
 enum {
     NS_PER_MS = 1000000,
     LATE_MS = 100, /* What was due in a run's last moments is not overdue. */
+    UNSENT_STEPS_MAX = 100000,
 };
 
 void meter_start(struct meter *meter)
@@ -27,11 +28,14 @@ bool meter_has_more(const struct meter *meter)
            (duration_ms == 0 || meter->now_ns < meter->counted_from_ns + duration_ms * NS_PER_MS);
 }
 
+static int64_t due_ns_of(const struct meter *meter, int64_t message)
+{
+    return meter->begun_ns + (int64_t)((double)message * 1e9 / (double)meter->load->rate);
+}
+
 int64_t meter_next_due_ns(const struct meter *meter)
 {
-    if (meter->load->rate == 0)
-        return meter->now_ns;
-    return meter->begun_ns + (int64_t)((double)meter->scheduled * 1e9 / (double)meter->load->rate);
+    return meter->load->rate == 0 ? meter->now_ns : due_ns_of(meter, meter->scheduled);
 }
 
 int64_t meter_begin_request(struct meter *meter, int64_t messages)
@@ -46,7 +50,7 @@ int64_t meter_begin_request(struct meter *meter, int64_t messages)
 void meter_end_request(struct meter *meter)
 {
     struct load_result *result = meter->result;
-    if (meter_is_counting(meter))
+    if (meter->now_ns >= meter->counted_from_ns)
         result->longest_pause_ns = MAX(result->longest_pause_ns, meter->now_ns - meter->heard_ns);
     meter->heard_ns = meter->now_ns;
     meter->waiting--;
@@ -60,19 +64,35 @@ void meter_note_latency(const struct meter *meter, struct histogram *histogram, 
 void meter_note_refusal(struct meter *meter, const struct frame_head *head, int64_t messages)
 {
     struct load_result *result = meter->result;
-    if (!meter_is_counting(meter))
-        return;
     if (result->refused == 0)
         (void)snprintf(result->first_refusal, sizeof result->first_refusal, "code %d: %.*s",
                        head->code, SLICE_ARG(head->remark));
     result->refused += messages;
 }
 
+/* The messages that are due up to that long after the warm-up. */
+static int64_t due_within(const struct load *load, int64_t ms)
+{
+    int64_t due = load->rate * (load->warm_up_ms + ms) / 1000;
+    return load->message_limit > 0 ? MIN(due, load->message_limit) : due;
+}
+
 void meter_stop(struct meter *meter)
 {
     const struct load *load = meter->load;
-    int64_t due = load->rate * (load->warm_up_ms + load->duration_ms - LATE_MS) / 1000;
-    if (load->message_limit > 0)
-        due = MIN(due, load->message_limit);
-    meter->result->overdue = MAX(due - meter->scheduled, 0);
+    struct load_result *result = meter->result;
+    int64_t first = MAX(meter->scheduled, due_within(load, 0));
+    result->overdue = MAX(due_within(load, load->duration_ms - LATE_MS) - first, 0);
+
+    /* Or a stall at the end of a run would hide. There can be billions, so they go in steps. */
+    int64_t end = due_within(load, load->duration_ms);
+    int64_t per_request = load->kind == LOAD_PULL ? load->pull_batch : load->batch;
+    int64_t step = per_request * (1 + (end - first) / per_request / UNSENT_STEPS_MAX);
+    for (int64_t message = first; message < end; message += step) {
+        int64_t age_ns = MAX(meter->now_ns - due_ns_of(meter, message), 0);
+        int64_t count = MIN(step, end - message);
+        histogram_add_many(&result->latency, age_ns, (uint64_t)howmany(count, per_request));
+        if (load->kind == LOAD_END_TO_END)
+            histogram_add_many(&result->delivery, age_ns, (uint64_t)count);
+    }
 }

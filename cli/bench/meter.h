@@ -20,9 +20,10 @@ struct meter {
 
 void meter_start(struct meter *meter);
 
-static inline bool meter_is_counting(const struct meter *meter)
+/* Whether the answer that comes now, to a request that was due then, is past the warm-up. */
+static inline bool meter_counts(const struct meter *meter, int64_t due_ns)
 {
-    return meter->now_ns >= meter->counted_from_ns;
+    return (meter->load->rate > 0 ? due_ns : meter->now_ns) >= meter->counted_from_ns;
 }
 
 /* False once the time is up or the limit is reached. */
@@ -40,5 +41,5 @@ int64_t meter_begin_request(struct meter *meter, int64_t messages);
 void meter_end_request(struct meter *meter);
 void meter_note_latency(const struct meter *meter, struct histogram *histogram, int64_t due_ns);
 void meter_note_refusal(struct meter *meter, const struct frame_head *head, int64_t messages);
-/* Fills in `overdue`. */
+/* Accounts for what was due and never sent. */
 void meter_stop(struct meter *meter);

@@ -139,7 +139,8 @@ bool puller_fill(struct puller *puller, struct error *err)
     return true;
 }
 
-static bool count_records(struct puller *puller, int64_t *out_count, struct error *err)
+static bool count_records(struct puller *puller, const struct cursor *cursor, int64_t *out_count,
+                          struct error *err)
 {
     struct meter *meter = puller->meter;
     struct record record;
@@ -149,11 +150,11 @@ static bool count_records(struct puller *puller, int64_t *out_count, struct erro
         if (flaw != RECORD_SOUND)
             return error_set(err, ERROR_MALFORMED, "a pulled record is malformed: %s",
                              record_flaw_text(flaw));
-        int64_t due_ns = 0;
+        int64_t due_ns = cursor->due_ns;
         if (follows_sends(puller) && !stencil_read_stamp(record.body, meter->run_id, &due_ns))
             continue;
         meter->delivered++;
-        if (!meter_is_counting(meter))
+        if (!meter_counts(meter, due_ns))
             continue;
         meter->result->received++;
         meter->result->received_body_bytes += (int64_t)record.body.size;
@@ -181,7 +182,7 @@ static void end_timed_pull(struct puller *puller, struct cursor *cursor, int64_t
     meter_end_request(meter);
     if (count > 0)
         meter->scheduled -= meter->load->pull_batch - count;
-    if (count > 0 && meter_is_counting(meter))
+    if (count > 0 && meter_counts(meter, cursor->due_ns))
         meter_note_latency(meter, &meter->result->latency, cursor->due_ns);
     if (cursor->offset >= offset_in(&puller->frame, "maxOffset", INT64_MAX))
         cursor->offset = offset_in(&puller->frame, "minOffset", 0);
@@ -208,7 +209,7 @@ static bool take_answer(void *context, size_t line, struct slice bytes, struct e
     int64_t count = 0;
     if (is_refusal(head->code))
         meter_note_refusal(puller->meter, head, 1);
-    else if (!count_records(puller, &count, err))
+    else if (!count_records(puller, cursor, &count, err))
         return false;
     cursor->offset = offset_in(&puller->frame, "nextBeginOffset", cursor->offset);
     if (!follows_sends(puller))

@@ -110,7 +110,7 @@ static bool take_answer(void *context, size_t line, struct slice bytes, struct e
     meter->sends_stored += is_stored ? meter->load->batch : 0;
     if (!is_stored) {
         meter_note_refusal(meter, head, meter->load->batch);
-    } else if (meter_is_counting(meter)) {
+    } else if (meter_counts(meter, window->due_ns[slot])) {
         meter->result->stored += meter->load->batch;
         meter_note_latency(meter, &meter->result->latency, window->due_ns[slot]);
     }

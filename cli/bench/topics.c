@@ -7,6 +7,7 @@
 #include "cli/client/target.h"
 #include "cli/commands.h"
 #include "common/clock/clock.h"
+#include "common/record/name.h"
 
 enum {
     PARTS = 10,
@@ -45,6 +46,19 @@ static bool create_range(struct bench *bench, int64_t from, int64_t to, struct e
             return error_wrap(err, "after %" PRId64 " topics", done);
     }
     return true;
+}
+
+/* Changing a topic is quicker than making one, and it may be somebody's. */
+static bool check_prefix_is_unused(struct bench *bench, struct error *err)
+{
+    AUTO_FREE char *topic = text_format("%s-0", bench->prefix);
+    struct slice config;
+    if (!request_topic_config(&bench->client, topic, &config, err))
+        return false;
+    if (config.size == 0)
+        return true;
+    error_set(err, ERROR_INVALID, "the topic %s exists already", topic);
+    return error_remedy(err, "Choose another --prefix.");
 }
 
 static bool create_all(struct bench *bench, struct error *err)
@@ -94,7 +108,7 @@ int command_bench_topics(int argc, char **argv)
     struct bench bench = {CLIENT_NONE, "GantryBenchTopic", .count = 10000, .queues = 4,
                           .in_flight = 64};
     const struct flag flags[] = {
-        TARGET_FLAGS(&target),
+        ONE_TARGET_FLAGS(&target),
         FLAG_NUMBER(0, "count", &bench.count, PARTS, 10000000, "Topics to create (10000)."),
         FLAG_TEXT(0, "prefix", "NAME", &bench.prefix, "They are NAME-0 and on (GantryBenchTopic)."),
         FLAG_NUMBER(0, "queues", &bench.queues, 1, 65536, "Queues in each (4)."),
@@ -110,12 +124,16 @@ int command_bench_topics(int argc, char **argv)
         .example = "gantry bench topics --count 100000",
         .flags = flags};
     options_parse(&usage, argc, argv);
+    AUTO_FREE char *last = text_format("%s-%" PRId64, bench.prefix, bench.count - 1);
+    if (!topic_name_is_valid(slice_of_text(last)))
+        options_misuse(&usage, "'%s' cannot be a topic's name", last);
 
     struct address broker;
     struct error err;
     bench.client.timeout_ms = ANSWER_WAIT_MS;
     bool ok = target_find_broker(&target, &broker, &err) &&
-              target_connect(&bench.client, &broker, &err) && create_all(&bench, &err);
+              target_connect(&bench.client, &broker, &err) &&
+              check_prefix_is_unused(&bench, &err) && create_all(&bench, &err);
     client_close(&bench.client);
     if (!ok)
         return command_failure(&err);

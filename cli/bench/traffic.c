@@ -19,6 +19,7 @@ enum {
 struct bench {
     struct target target;
     struct load load;
+    int64_t queues;    /* 0: not given. */
     int64_t seconds;   /* 0: not given. */
     int64_t warm_up_s; /* -1: not given. */
     bool is_json;
@@ -31,7 +32,8 @@ struct bench {
 #define SHARED_FLAGS(bench)                                                                        \
     FLAG_NUMBER(0, "topics", &(bench)->load.topics, 1, 100000,                                     \
                 "Use TOPIC-00000, TOPIC-00001 and so on (1)."),                                    \
-        FLAG_NUMBER(0, "queues", &(bench)->load.queues, 1, 65536, "Queues in each topic (16)."),   \
+        FLAG_NUMBER(0, "queues", &(bench)->queues, 1, 65536,                                       \
+                    "Queues in each topic, added if need be (up to 16)."),                         \
         FLAG_NUMBER(0, "rate", &(bench)->load.rate, 0, 100000000,                                  \
                     "Messages a second, timed from when each is due (no limit)."),                 \
         FLAG_NUMBER(0, "seconds", &(bench)->seconds, 1, 86400, "How long to measure (10)."),       \
@@ -134,7 +136,7 @@ static void print_table(const struct bench *bench)
                   kind == LOAD_PULL ? &result->latency : &result->delivery);
     if (result->overdue > 0)
         printf("The broker did not keep up with the rate: %" PRId64
-               " more messages were due, and the latencies leave them out.\n",
+               " more messages were due, and count with their age at the end.\n",
                result->overdue);
 }
 
@@ -160,6 +162,8 @@ static int run(struct bench *bench, const struct usage *usage, int argc, char **
 {
     struct load *load = &bench->load;
     options_parse(usage, argc, argv);
+    load->adds_queues = bench->queues > 0;
+    load->queues = load->adds_queues ? bench->queues : load->queues;
     bool is_timed = load->message_limit == 0;
     load->duration_ms = 1000 * (bench->seconds == 0 && is_timed ? 10 : bench->seconds);
     load->warm_up_ms = 1000 * (bench->warm_up_s < 0 && is_timed ? 2 : MAX(bench->warm_up_s, 0));
@@ -188,7 +192,7 @@ int command_bench_send(int argc, char **argv)
 {
     struct bench *bench = bench_of(LOAD_SEND);
     const struct flag flags[] = {
-        TARGET_FLAGS(&bench->target), SEND_FLAGS(&bench->load), SHARED_FLAGS(bench), {0}};
+        ONE_TARGET_FLAGS(&bench->target), SEND_FLAGS(&bench->load), SHARED_FLAGS(bench), {0}};
     const struct usage usage = {
         .command = "bench send",
         .arguments = "",
@@ -207,7 +211,7 @@ int command_bench_pull(int argc, char **argv)
     load->connections = 8;
     load->in_flight = 1;
     const struct flag flags[] = {
-        TARGET_FLAGS(&bench->target),
+        ONE_TARGET_FLAGS(&bench->target),
         FLAG_TEXT(0, "topic", "TOPIC", &load->topic, "The topic to read (GantryBench)."),
         FLAG_NUMBER(0, "batch", &load->pull_batch, 1, 10000, "The most messages in a pull (32)."),
         FLAG_NUMBER(0, "connections", &load->connections, 1, 60000, "Connections (8)."),
@@ -231,7 +235,7 @@ int command_bench_end_to_end(int argc, char **argv)
 {
     struct bench *bench = bench_of(LOAD_END_TO_END);
     const struct flag flags[] = {
-        TARGET_FLAGS(&bench->target),
+        ONE_TARGET_FLAGS(&bench->target),
         SEND_FLAGS(&bench->load),
         FLAG_NUMBER(0, "consumers", &bench->load.consumers, 1, 10000,
                     "More connections, which share the queues' pulls (4)."),

@@ -78,6 +78,21 @@ bool request_create_topic(struct client *client, const char *topic, int64_t queu
     return client_call_ok(client, &w, err);
 }
 
+bool request_put_topic(struct client *client, const char *topic, struct slice config,
+                       struct error *err)
+{
+    static const char *const fields[] = {"readQueueNums",   "writeQueueNums", "perm",
+                                         "topicFilterType", "topicSysFlag",   "order"};
+    struct frame_writer w = client_begin(client, REQUEST_UPDATE_AND_CREATE_TOPIC);
+    frame_add_text(&w, "topic", topic);
+    frame_add_text(&w, "defaultTopic", DEFAULT_TOPIC);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        struct json_reader r = json_find(config, fields[i]);
+        frame_add_slice(&w, fields[i], json_read_string(&r).raw);
+    }
+    return client_call_ok(client, &w, err);
+}
+
 bool request_check_topic(const char *topic, struct error *err)
 {
     if (topic_name_is_valid(slice_of_text(topic)))

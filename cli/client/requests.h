@@ -39,6 +39,9 @@ struct frame_writer request_about_queue(struct client *client, enum request_code
 struct frame_writer request_topic_update(struct client *client, const char *topic, int64_t queues);
 MUST_USE bool request_create_topic(struct client *client, const char *topic, int64_t queues,
                                    struct error *err);
+/* The same, with all its settings as JSON. */
+MUST_USE bool request_put_topic(struct client *client, const char *topic, struct slice config,
+                                struct error *err);
 
 /* What follows waits for the answer. A slice of it lasts until the client's next one. */
 

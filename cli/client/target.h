@@ -14,9 +14,14 @@ struct target {
 };
 
 #define TARGET_FLAGS(target)                                                                       \
+    TARGET_FLAGS_SAYING(target, "Find brokers through these name servers (NAMESRV_ADDR).")
+/* For a command that calls target_find_broker. */
+#define ONE_TARGET_FLAGS(target)                                                                   \
+    TARGET_FLAGS_SAYING(target, "Use the one broker that these name servers know.")
+
+#define TARGET_FLAGS_SAYING(target, name_servers_help)                                             \
     FLAG_TEXT('b', "broker", "HOST:PORT", &(target)->broker, "The broker (" DEFAULT_BROKER ")."),  \
-        FLAG_TEXT('n', "namesrv", "LIST", &(target)->name_servers,                                 \
-                  "Find brokers through these name servers (NAMESRV_ADDR)."),                      \
+        FLAG_TEXT('n', "namesrv", "LIST", &(target)->name_servers, name_servers_help),             \
         FLAG_TEXT(0, "cluster", "NAME", &(target)->cluster, "Only those of this cluster."),        \
         FLAG_TEXT('c', "config", "FILE", &(target)->settings_path,                                 \
                   "Take its address, TLS and account from this broker.conf."),                     \

@@ -85,7 +85,7 @@ int command_restart(int argc, char **argv)
     struct target target = {0};
     int64_t timeout_s = 60;
     const struct flag flags[] = {
-        TARGET_FLAGS(&target),
+        ONE_TARGET_FLAGS(&target),
         FLAG_NUMBER(0, "timeout", &timeout_s, 1, INT32_MAX,
                     "Seconds to wait for the new process (60)."),
         {0},

@@ -15,21 +15,6 @@ struct creation {
     struct buffer wanted;
 };
 
-static bool put_topic(struct client *client, const char *topic, struct slice config,
-                      struct error *err)
-{
-    static const char *const fields[] = {"readQueueNums",   "writeQueueNums", "perm",
-                                         "topicFilterType", "topicSysFlag",   "order"};
-    struct frame_writer w = client_begin(client, REQUEST_UPDATE_AND_CREATE_TOPIC);
-    frame_add_text(&w, "topic", topic);
-    frame_add_text(&w, "defaultTopic", DEFAULT_TOPIC);
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        struct json_reader r = json_find(config, fields[i]);
-        frame_add_slice(&w, fields[i], json_read_string(&r).raw);
-    }
-    return client_call_ok(client, &w, err);
-}
-
 static bool create_on(struct peer *peer, void *context, struct error *err)
 {
     struct creation *creation = context;
@@ -38,7 +23,8 @@ static bool create_on(struct peer *peer, void *context, struct error *err)
     struct slice existing;
     if (!request_topic_config(&peer->client, change->name, &existing, err) ||
         !change_plan(change, existing, DEFAULTS, buffer_slice(&creation->wanted), &plan, err) ||
-        (plan.size > 0 && !put_topic(&peer->client, change->name, buffer_slice(&plan), err)))
+        (plan.size > 0 &&
+         !request_put_topic(&peer->client, change->name, buffer_slice(&plan), err)))
         return false;
     change_record(change, peer, change_result(existing.size > 0, &plan));
     return true;

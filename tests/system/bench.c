@@ -1,4 +1,5 @@
 /* The benchmarks: their counts agree with the broker's. Nothing here is timed. */
+#include "cli/bench/meter.h"
 #include "tests/system/security/keys.h"
 
 static struct slice bench(struct rig *rig, const char *arguments)
@@ -35,6 +36,27 @@ Test(bench, sends_spread_evenly_with_unique_keys_in_every_form)
                                  "--json; done | grep -o 'UNIQ_KEY\":\"[0-9A-F]\\{32\\}\"' | "
                                  "sort -u | wc -l"),
                      "880\n");
+}
+
+Test(bench, leaves_a_topic_as_it_is_but_for_the_queues_it_was_told_to_add)
+{
+    struct rig *rig = rig_started("");
+    rig_do(rig, "gantry topic create -c broker.conf T-00000 -q 6 --write-queues 2 --permission w &&"
+                "gantry topic create -c broker.conf T-00001 -q 9");
+    const struct {
+        const char *flags;
+        int64_t first_writable;
+    } steps[] = {{"", 2}, {"--queues 1", 2}, {"--queues 4", 4}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        bench(rig, scratch_path("send --topic T --topics 2 --count 8 %s", steps[i].flags));
+        struct slice config;
+        MUST(request_topic_config(&rig->client, "T-00000", &config, err));
+        cr_assert_eq(json_find_i64(config, "writeQueueNums", 0), steps[i].first_writable);
+        cr_assert_eq(json_find_i64(config, "readQueueNums", 0), 6);
+        cr_assert_eq(json_find_i64(config, "perm", 0), PERMISSION_WRITE);
+        MUST(request_topic_config(&rig->client, "T-00001", &config, err));
+        cr_assert_eq(json_find_i64(config, "writeQueueNums", 0), 9);
+    }
 }
 
 Test(bench, frames_larger_than_a_socket_takes_arrive_whole)
@@ -99,6 +121,7 @@ Test(bench, refusals_are_counted_and_fail_the_run)
 {
     struct rig *rig = rig_started("maxMessageSize=100");
     assert_fails(rig, "send -c broker.conf --count 30", 1, "30 sends were refused");
+    assert_fails(rig, "send -c broker.conf --count 30 --json", 1, "\"p50Ms\":null");
 }
 
 Test(bench, end_to_end_stops_at_once_if_it_may_not_pull)
@@ -115,6 +138,21 @@ Test(bench, a_rate_that_is_not_reached_is_reported)
     cr_assert_gt(json_find_i64(json, "overdue", 0), 0);
 }
 
+Test(bench, a_fixed_rate_counts_by_when_a_send_was_due_even_if_it_never_went)
+{
+    const int64_t second_ns = 1000000000;
+    static struct load_result result;
+    struct load load = {.rate = 1000, .batch = 1, .warm_up_ms = 1000, .duration_ms = 2000};
+    struct meter meter = {.load = &load, .result = &result};
+    meter_start(&meter);
+    meter.now_ns += 3 * second_ns;
+    cr_assert_not(meter_counts(&meter, meter_begin_request(&meter, 2000)));
+    cr_assert(meter_counts(&meter, meter_next_due_ns(&meter)));
+    meter_stop(&meter);
+    cr_assert_eq(result.latency.count, 1000);
+    cr_assert_eq(result.latency.max_ns, second_ns);
+}
+
 Test(bench, topics_creates_each_one)
 {
     struct rig *rig = rig_started("");
@@ -124,6 +162,7 @@ Test(bench, topics_creates_each_one)
         "topicConfigTable");
     for (int i = 0; i <= 37; i++)
         cr_assert_eq(json_find_raw(table, scratch_path("GantryBenchTopic-%d", i)).size > 0, i < 37);
+    assert_fails(rig, "topics -c broker.conf", 1, "another --prefix");
 }
 
 Test(bench, disk_tries_each_way_and_leaves_nothing)
@@ -149,6 +188,8 @@ Test(bench, mistakes_are_explained)
     assert_fails(rig, "disk . --depths 1,9", 2, "from 1 to 8");
     assert_fails(rig, "send -c broker.conf --batch 100 --size 1000000", 2, "16 MiB");
     assert_fails(rig, "send -c broker.conf --topic a/b", 2, "cannot be a topic's name");
+    assert_fails(rig, "topics -c broker.conf --prefix a/b", 2, "cannot be a topic's name");
+    assert_fails(rig, "disk nowhere --size 4194304", 1, "cannot make a scratch file");
     assert_fails(rig, "end-to-end -c broker.conf --size 8", 2, "at least 16");
     assert_fails(rig, "send -c broker.conf", 1, "cannot connect");
 }
