@@ -18,7 +18,7 @@ from .machine import Failure, Skip, say
 from .results import RATE, ROWS, Measurement, Results, rounded
 
 OUTPUT = ROOT / "build/bench"
-FULL, QUICK = Pace(runs=3, seconds=3, jvm_warm_up=24), Pace(runs=1, seconds=1, jvm_warm_up=2)
+FULL, QUICK = Pace(runs=3, seconds=3, jvm_warm_up=120), Pace(runs=1, seconds=1, jvm_warm_up=2)
 SPACE_NEEDED_GIB = 20
 # What each word on the command line measures.
 CHOICES = {

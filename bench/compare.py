@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import machine, usage
 from .brokers import Broker, Product, Settings
-from .loads import Figures, Loads
+from .loads import Figures, Loads, compiling_share
 
 WIDE = "send --connections 4 --in-flight 64"
 MANY = "send --connections 64 --in-flight 1"
@@ -55,9 +55,7 @@ class Comparison:
         """A JVM is warm once its compilers have next to nothing left to do."""
         step = self.loads.pace.seconds
         for _ in range(0, self.loads.pace.jvm_warm_up if product.needs_warming else 1, step):
-            threads = self.loads.timed(broker, WIDE, step)["threadUs"]
-            compiling = sum(us for name, us in threads.items() if "Compiler" in name)
-            if compiling < COMPILING_SHARE_MAX * sum(threads.values()):
+            if compiling_share(self.loads.timed(broker, WIDE, step)) < COMPILING_SHARE_MAX:
                 return
 
     def run(self, product: Product, wanted: set[str]) -> Iterator[tuple[str, Figures]]:

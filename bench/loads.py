@@ -14,6 +14,7 @@ from .machine import Failure
 
 Figures = dict[str, Any]  # The JSON of `gantry bench`, and more fields like its own.
 LOAD_WAIT_S = 90
+CLIENT_WARM_UP_MAX_S = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Pace:
     runs: int
     seconds: int
     jvm_warm_up: int  # At most, in seconds.
+
+
+def compiling_share(figures: Figures) -> float:
+    """Of the broker's CPU time, what a JVM's JIT compilers took."""
+    threads: dict[str, float] = figures.get("threadUs", {})
+    compiling = sum(us for name, us in threads.items() if "Compiler" in name)
+    return compiling and compiling / sum(threads.values())
 
 
 def finish(process: subprocess.Popen[str], broker: Broker) -> tuple[Figures, int]:
@@ -102,5 +110,6 @@ class Loads:
         self.once(broker, "send --topic JavaClient --count 8")
         command = ["java", "-Xmx512m", "-XX:+UseSerialGC", f"-Duser.home={broker.folder}"]
         command += ["-cp", self.client_class_path, str(ROOT / "bench/JavaLoad.java")]
-        command += [broker.name_server, "JavaClient", str(self.pace.jvm_warm_up // 2)]
+        warm_up = min(self.pace.jvm_warm_up, CLIENT_WARM_UP_MAX_S)
+        command += [broker.name_server, "JavaClient", str(warm_up)]
         return observe(broker, [*command, str(self.pace.runs * self.pace.seconds)])

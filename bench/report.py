@@ -4,7 +4,7 @@ from __future__ import annotations
 import math
 import textwrap
 
-from .loads import Figures
+from .loads import Figures, compiling_share
 from .machine import Failure
 from .results import RATE, ROWS, Results, Row, rounded
 
@@ -12,6 +12,7 @@ BEGIN = "<!-- From here to the next comment is written by ./dev bench --publish.
 END = "<!-- End of the written part. -->"
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 PRODUCTS = ["rocketmq", "rocketmq5", "gantry"]
+COMPILING_SHARE_NOTED = 0.1
 TOPICS_SLOWDOWN_MAX = 2  # Were the time quadratic, the second half would take 3 times the first.
 
 
@@ -180,6 +181,8 @@ def caveats(results: Results) -> list[str]:
                 notes.append(f"{who} refused {figures['refused']:,} messages, which do not count.")
             if figures.get("overdue"):
                 notes.append(f"{who} fell {figures['overdue']:,} messages behind the rate.")
+            if (share := compiling_share(figures)) >= COMPILING_SHARE_NOTED:
+                notes.append(f"{who} spent {share:.0%} of its CPU time on JIT compiling.")
     return section("Notes", ["\n".join(f"- {note}" for note in notes)] if notes else [])
 
 

@@ -46,6 +46,14 @@ class Reports(unittest.TestCase):
         self.assertIn("| at most 2,400 | met |", line_with(text, "Bytes to disk"))
         self.assertIn("| at most 128 MiB | **missed** |", line_with(text, "Own memory"))
 
+    def test_a_jvm_that_was_not_warm_is_noted(self) -> None:
+        figures = made_up(1, 1)
+        threads = figures["sync"].figures["rocketmq"]["threadUs"]
+        threads |= {"java/C2 CompilerThre": 1, "java/SendMessageThre": 99}
+        self.assertNotIn("JIT", report.markdown(figures))
+        threads["java/C2 CompilerThre"] = 33
+        self.assertIn("In `sync`, <rocketmq> spent 25% of its CPU time", report.markdown(figures))
+
     def test_what_was_not_measured_has_no_verdict(self) -> None:
         figures = made_up(1, 1)
         del figures["sync"].figures["gantry"]["diskBytes"]
