@@ -1,6 +1,7 @@
 #include "storaged/index/indexer.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <utlist.h>
 
 #include "common/clock/clock.h"
@@ -14,6 +15,8 @@ enum {
     SYNC_WAIT_MAX_MS = 3000,
     COMMIT_INTERVAL_MS = 5000,
     STRIDE = 16 * MIB, /* Between looks at the clock and for a stop. */
+    RECORDS_PER_TURN = 256,
+    PATIENT_LAG_MAX = 32 * MIB,
 };
 
 static bool sync_path(void *flusher, const char *path, struct error *err)
@@ -77,9 +80,21 @@ static bool commit(struct indexer *indexer, bool with_slots, struct error *err)
     return true;
 }
 
+static bool is_in_a_hurry(struct indexer *indexer)
+{
+    if (worker_is_stopping(&indexer->worker))
+        return true;
+    WITH_LOCK(&indexer->mutex);
+    return indexer->queries || indexer->store->log.durable - indexer->offset > PATIENT_LAG_MAX;
+}
+
 static bool add_stride(struct indexer *indexer, struct scanner *scanner, struct error *err)
 {
-    for (uint64_t end = scanner->position + STRIDE; scanner->position < MIN(end, scanner->limit);) {
+    uint64_t end = scanner->position + STRIDE;
+    for (size_t count = 1; scanner->position < MIN(end, scanner->limit); count++) {
+        /* Where cores are few, sends would wait out this thread's whole time slice. */
+        if (count % RECORDS_PER_TURN == 0 && !is_in_a_hurry(indexer))
+            sched_yield();
         struct scan_item item;
         if (!scanner_next_record(scanner, &item, err) ||
             (item.kind == SCAN_RECORD &&

@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "common/clock/clock.h"
+
 enum {
     LEAD = 32 * MIB,
     STEP = 4 * MIB,
     STEP_MIN = 64 * KIB, /* On a nearly full disk. */
     RETRY_MS = 200,
+    FAST_STEP_MS = 40, /* 100 MiB a second. */
 };
 
 static uint64_t target(const struct preparer *preparer)
@@ -55,6 +58,12 @@ static void write_zeros(const struct log_handle *file, uint64_t position, size_t
     sync_file_range(file->fd, (off_t)position, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
+/* Faulting a step in holds a core for milliseconds. That pays only if the append loop is busy. */
+static bool log_grows_fast(const struct preparer *preparer)
+{
+    return clock_monotonic_ms() - preparer->stepped_ms < FAST_STEP_MS;
+}
+
 static bool prepare_step(struct preparer *preparer, struct log_handle *file, struct error *err)
 {
     struct commit_log *log = preparer->log;
@@ -72,9 +81,10 @@ static bool prepare_step(struct preparer *preparer, struct log_handle *file, str
         return false;
     if (preparer->writes_zeros && preparer->wanted <= from)
         write_zeros(file, position, size);
-    else if (preparer->faults_pages_in && preparer->wanted <= from)
+    else if (preparer->faults_pages_in && preparer->wanted <= from && log_grows_fast(preparer))
         fault_in(file, position, size);
     preparer->ready = from + size;
+    preparer->stepped_ms = clock_monotonic_ms();
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* preparer: makes the log ready ahead of the append loop, on a thread of its own.
  *
- * It adds the next file, reserves disk space so that a write cannot find the disk full, and
- * faults the pages in, which halves the cost of writing to them. There is never more than one
- * spare file: RocketMQ would take a second for part of the log. */
+ * It adds the next file, and reserves disk space so that a write cannot find the disk full. While
+ * the log grows fast it faults the pages in, which halves the cost of writing to them. There is
+ * never more than one spare file: RocketMQ would take a second for part of the log. */
 #pragma once
 
 #include "common/log/trouble.h"
@@ -22,7 +22,8 @@ struct preparer {
     _Atomic uint64_t wanted;
     struct trouble trouble; /* Why `ready` does not advance. */
     struct worker worker;
-    uint64_t woken_at; /* The append loop's. */
+    int64_t stepped_ms; /* When `ready` last advanced. The thread's own. */
+    uint64_t woken_at;  /* The append loop's. */
 };
 
 /* Fill the first six fields before. */
