@@ -10,6 +10,7 @@
 #include "cli/status/report.h"
 #include "common/file/file.h"
 #include "common/thread/thread.h"
+#include "tests/harness/wire.h"
 
 static VECTOR(struct rig *) rigs;
 static VECTOR(struct client *) clients;
@@ -128,6 +129,12 @@ void rig_await_filed(struct rig *rig)
     int64_t written = -1;
     AWAIT((written = rig_store_number(rig, "writeOffset")) >= 0);
     AWAIT(rig_store_number(rig, "resumeOffset") >= written);
+}
+
+void rig_await_first_sync(struct rig *rig)
+{
+    send_numbered(&rig->client, "Synced", 0, 0, 1);
+    AWAIT(count_by_key(&rig->client, "Synced", "Synced-0") == 1); /* A query orders a sync. */
 }
 
 pid_t rig_signal(struct rig *rig, const char *daemon, int signal)

@@ -80,6 +80,9 @@ int64_t rig_store_number(struct rig *rig, const char *name);
 int64_t rig_restarts(struct rig *rig, const char *daemon);
 /* Until the resume point has reached the log's end. */
 void rig_await_filed(struct rig *rig);
+/* flushd attaches at some time after the start, and syncs all that is there. A test that needs an
+ * unsynced tail calls this first. It stores one message, in a topic of its own. */
+void rig_await_first_sync(struct rig *rig);
 
 /* Waits for the daemon to be running, signals it and returns its pid. */
 pid_t rig_signal(struct rig *rig, const char *daemon, int signal);

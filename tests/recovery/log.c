@@ -40,6 +40,7 @@ static struct rig *rig_with_unsynced_tail(bool is_rocketmqs, uint64_t offsets[4]
     struct rig *rig = rig_with_history(GANTRY_STOPPED);
     rig_configure(rig, SMALL_FILES IDLE_KEEPER);
     rig_start(rig);
+    rig_await_first_sync(rig);
     const char *const bodies[] = {"A", "B", "C"};
     for (size_t i = 0; i < COUNT_OF(bodies); i++)
         offsets[i] = send_text(&rig->client, "Late", 1, bodies[i]);

@@ -112,6 +112,7 @@ Test(deaths, of_any_process_on_either_end_lose_nothing)
 static struct pair pair_after_loss(uint64_t *out_slave_end)
 {
     struct pair pair = pair_started(IDLE_KEEPER, "haSendHeartbeatInterval=20");
+    rig_await_first_sync(pair.master);
     send_numbered(&pair.master->client, "T", 0, 0, 50);
     int64_t cut = rig_store_number(pair.master, "writeOffset");
     send_numbered(&pair.master->client, "T", 0, 50, 70);
