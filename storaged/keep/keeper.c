@@ -110,11 +110,8 @@ static bool file_queues(struct round *round, struct error *err)
     if (round->filings.count == 0)
         return true;
     names_add(&round->unsynced, text_copy(keeper->store->durable_mark.path));
-    if (!keeper->has_synced_root)
-        names_add(&round->unsynced, text_copy(keeper->store->root));
     if (!flusher_sync(keeper->flusher, &round->unsynced, err))
         return false;
-    keeper->has_synced_root = true;
     VECTOR_EACH(filing, &round->filings)
         if (!write_entries(round, *filing, err))
             return false;

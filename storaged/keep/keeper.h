@@ -15,7 +15,6 @@ struct keeper {
     struct indexer *indexer;
     struct mender *mender;
 
-    bool has_synced_root; /* For a predecessor's `abort`. */
     _Atomic uint64_t resume_offset;
     _Atomic size_t queues_filed; /* In the last round. */
     struct trouble trouble;

@@ -14,6 +14,23 @@ enum {
     RESTORED_TOPIC_QUEUES_MIN = 4,
 };
 
+bool apply_to_names(struct store *store, struct error *err)
+{
+    AUTO_NAMES struct names paths = {0};
+    names_add(&paths, text_copy(store->root));
+    VECTOR_EACH(folder, &store->log.folders.all)
+        names_add(&paths, text_copy(*folder));
+    for (const struct catalog *catalog = store->catalogs; catalog < store->catalogs + CATALOG_COUNT;
+         catalog++) {
+        names_add(&paths, path_parent(catalog->file.path));
+        if (catalog->journal.exists)
+            names_add(&paths, text_copy(catalog->journal.path));
+        if (!store->lock.last_was_gantry) /* RocketMQ syncs no table. */
+            names_add(&paths, text_copy(catalog->file.path));
+    }
+    return paths_sync(&paths, err);
+}
+
 static void report_damages(struct store *store, const struct plan *plan)
 {
     VECTOR_EACH(damage, &plan->damages)
@@ -42,14 +59,12 @@ static bool cut_log(struct store *store, const struct plan *plan, struct error *
     return true;
 }
 
-/* RocketMQ never syncs a folder, and calls whatever its recovery read flushed. */
+/* RocketMQ calls whatever its recovery read flushed. */
 static bool sync_inherited_log(struct store *store, struct error *err)
 {
     AUTO_NAMES struct names paths = {0};
     VECTOR_EACH(file, &store->log.files)
         names_add(&paths, text_copy(file->path));
-    VECTOR_EACH(folder, &store->log.folders.all)
-        names_add(&paths, text_copy(*folder));
     return log_tail_make_durable(&store->log, err) && paths_sync(&paths, err);
 }
 

@@ -4,6 +4,9 @@
 
 #include "storaged/recovery/plan.h"
 
+/* Syncs what the last run may have renamed or made without living to sync it. What is acknowledged
+ * from now on rests on those names: a topic's entry, or the log's newest file. */
+MUST_USE bool apply_to_names(struct store *store, struct error *err);
 /* Cuts the log, replaces stale marks, and marks the store as Gantry's and as running. */
 MUST_USE bool apply_to_log(struct store *store, const struct plan *plan, struct error *err);
 MUST_USE bool apply_to_index(struct store *store, const struct plan *plan, struct error *err);

@@ -127,6 +127,11 @@ static bool check_log(struct startup *startup, struct error *err)
     return scan_log(startup->store, &startup->plan, err);
 }
 
+static bool settle_names(struct startup *startup, struct error *err)
+{
+    return apply_to_names(startup->store, err);
+}
+
 static bool settle_log(struct startup *startup, struct error *err)
 {
     return apply_to_log(startup->store, &startup->plan, err);
@@ -176,6 +181,7 @@ static const struct {
     {"consume queues", load_queues},
     {"scan", check_log},
     /* These write. */
+    {"names", settle_names},
     {"cut", settle_log},
     {"index", review_index},
     {"replay", replay},

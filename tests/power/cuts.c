@@ -364,6 +364,31 @@ Test(cuts, after_a_topic_is_deleted_do_not_bring_it_back)
     site_close();
 }
 
+/* A storaged that dies between a rename and the sync of its folder leaves a name that its successor
+ * sees, and that a cut would take away. Here one leaves out every such sync. */
+Test(cuts, spare_the_names_that_a_dead_storaged_had_not_synced)
+{
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        site_open(true, seed, IDLE_KEEPER);
+        if (seed % 2) { /* Then only the topic is new. */
+            rig_start(site.rig);
+            send_text(&site.rig->client, "Other", 0, "x");
+            rig_stop(site.rig);
+        }
+        site.disk.unsynced_path = "/";
+        rig_start(site.rig);
+        send_numbered(&site.rig->client, "T", 0, 0, 1);
+        rig_signal(site.rig, "storaged", SIGSTOP);
+        site.disk.unsynced_path = NULL;
+        rig_signal(site.rig, "storaged", SIGKILL);
+        send_numbered(&site.rig->client, "T", 0, 1, 2);
+        cut_power();
+        rig_start(site.rig);
+        assert_numbered(&site.rig->client, "T", 0, 2);
+        site_close();
+    }
+}
+
 Test(slow_disk, under_a_replay_of_old_data_holds_up_no_live_traffic)
 {
     site_open(true, 1, "");
