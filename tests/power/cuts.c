@@ -82,6 +82,15 @@ static void cut_during_recovery(void)
     cut_power();
 }
 
+/* Under SYNC_FLUSH the log's tail is not shown until the start has synced it again. */
+static void start_and_settle(void)
+{
+    rig_start(site.rig);
+    int64_t end = -1;
+    AWAIT((end = rig_store_number(site.rig, "writeOffset")) >= 0 &&
+          rig_store_number(site.rig, "durableOffset") >= end);
+}
+
 static void start_and_check(void)
 {
     struct error err;
@@ -236,7 +245,7 @@ Test(failures, that_flushd_takes_to_its_grave_cost_no_acknowledged_message)
     cr_assert(site.disk.failures == 1 && rig_restarts(site.rig, "flushd") == 1);
     cr_assert_eq(rig_store_number(site.rig, "syncFailures"), 0, "storaged was never told");
     cut_power();
-    rig_start(site.rig);
+    start_and_settle();
     cr_assert_str_eq(bodies_of(&site.rig->client, "Grave", 0), "one two three four ");
     site_close();
 }
@@ -276,7 +285,7 @@ static void start_after_cut(void)
 {
     while (random_below(&site.random, 4) == 0)
         cut_during_recovery();
-    rig_start(site.rig);
+    start_and_settle();
     cr_assert(!strstr(rig_log(site.rig), "lacks entries"), "a power cut left a queue with holes");
 }
 
@@ -343,7 +352,7 @@ Test(cuts, during_retention_leave_the_newest_messages_in_place)
             acknowledged++;
         cut_power();
     }
-    rig_start(site.rig);
+    start_and_settle();
     AWAIT(rig_store_number(site.rig, "minOffset") > 0);
     site_close();
 }
@@ -352,7 +361,7 @@ Test(cuts, after_a_topic_is_deleted_do_not_bring_it_back)
 {
     site_open(false, 1, "");
     for (int i = 0; i < 4; i++) {
-        rig_start(site.rig);
+        start_and_settle();
         cr_assert_eq(max_offset(&site.rig->client, "T", 0), 0);
         cr_assert_eq(stored_offset(&site.rig->client, "g", "T", 0), -1);
         send_numbered(&site.rig->client, "T", 0, 0, 30);
@@ -371,19 +380,19 @@ Test(cuts, spare_the_names_that_a_dead_storaged_had_not_synced)
     for (uint64_t seed = 0; seed < 12; seed++) {
         site_open(true, seed, IDLE_KEEPER);
         if (seed % 2) { /* Then only the topic is new. */
-            rig_start(site.rig);
+            start_and_settle();
             send_text(&site.rig->client, "Other", 0, "x");
             rig_stop(site.rig);
         }
         site.disk.unsynced_path = "/";
-        rig_start(site.rig);
+        start_and_settle();
         send_numbered(&site.rig->client, "T", 0, 0, 1);
         rig_signal(site.rig, "storaged", SIGSTOP);
         site.disk.unsynced_path = NULL;
         rig_signal(site.rig, "storaged", SIGKILL);
         send_numbered(&site.rig->client, "T", 0, 1, 2);
         cut_power();
-        rig_start(site.rig);
+        start_and_settle();
         assert_numbered(&site.rig->client, "T", 0, 2);
         site_close();
     }
@@ -393,11 +402,11 @@ Test(slow_disk, under_a_replay_of_old_data_holds_up_no_live_traffic)
 {
     site_open(true, 1, "");
     struct client *client = &site.rig->client;
-    rig_start(site.rig);
+    start_and_settle();
     send_numbered(client, "Old", 0, 0, 300);
     rig_stop(site.rig);
     cut_power(); /* For the cache. */
-    rig_start(site.rig);
+    start_and_settle();
     send_text(client, "Live", 0, "first");
 
     site.disk.failing_path = "commitlog/00000000000000016384";
