@@ -231,9 +231,7 @@ void ledger_check(struct ledger *ledger, struct rig *rig, enum disaster disaster
                           disaster,
                           memory_zeroed(ledger->messages.count + 1, sizeof(bool)),
                           {0}};
-    int64_t log_end = -1;
-    AWAIT((log_end = rig_store_number(rig, "writeOffset")) >= 0 &&
-          rig_store_number(rig, "durableOffset") == log_end);
+    int64_t log_end = rig_await_durable(rig);
     for (size_t topic = 0; topic < ledger->topic_count; topic++)
         for (size_t queue_id = 0; queue_id < LEDGER_QUEUES; queue_id++)
             check_queue(&check, topic, queue_id);

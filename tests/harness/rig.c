@@ -124,6 +124,14 @@ int64_t rig_restarts(struct rig *rig, const char *daemon)
     return json_find_i64(report_process(rig_status(rig), daemon), "restarts", -1);
 }
 
+int64_t rig_await_durable(struct rig *rig)
+{
+    int64_t end = -1;
+    AWAIT((end = rig_store_number(rig, "writeOffset")) >= 0 &&
+          rig_store_number(rig, "durableOffset") == end);
+    return end;
+}
+
 void rig_await_filed(struct rig *rig)
 {
     int64_t written = -1;

@@ -78,6 +78,8 @@ const char *rig_log(struct rig *rig);
 struct slice rig_status(struct rig *rig);
 int64_t rig_store_number(struct rig *rig, const char *name);
 int64_t rig_restarts(struct rig *rig, const char *daemon);
+/* Until the whole log is synced. Returns its end. */
+int64_t rig_await_durable(struct rig *rig);
 /* Until the resume point has reached the log's end. */
 void rig_await_filed(struct rig *rig);
 /* flushd attaches at some time after the start, and syncs all that is there. A test that needs an

@@ -86,9 +86,7 @@ static void cut_during_recovery(void)
 static void start_and_settle(void)
 {
     rig_start(site.rig);
-    int64_t end = -1;
-    AWAIT((end = rig_store_number(site.rig, "writeOffset")) >= 0 &&
-          rig_store_number(site.rig, "durableOffset") >= end);
+    rig_await_durable(site.rig);
 }
 
 static void start_and_check(void)
