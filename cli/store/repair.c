@@ -8,6 +8,7 @@
 #include "cli/store/patch.h"
 #include "common/clock/clock.h"
 #include "storaged/store/disk/store_file.h"
+#include "storaged/store/meta/pop_floors.h"
 #include "storaged/store/recovery/apply.h"
 #include "storaged/store/recovery/cuts.h"
 #include "storaged/store/recovery/features.h"
@@ -58,10 +59,20 @@ static bool move_away(const struct store *store, const char *name, const char *k
     return path_sync(keep_folder, err) && path_sync(store->root, err);
 }
 
+/* Of the last part of the log that is given up; 0 if none is. */
+static uint64_t damage_end(const struct audit *audit)
+{
+    if (audit->log_is_short)
+        return UINT64_MAX;
+    return audit->bad_spans.count > 0 ? VECTOR_LAST(&audit->bad_spans).end : 0;
+}
+
 static bool patch_store(struct audit *audit, const char *keep_folder, struct error *err)
 {
     struct store *store = &audit->offline->store;
-    if (!folder_make(keep_folder, NULL, err))
+    if (!folder_make(keep_folder, NULL, err) ||
+        (store->lock.last_was_gantry &&
+         !pop_floors_restore(store->state_folder, &store->offsets, damage_end(audit), err)))
         return false;
     VECTOR_EACH(span, &audit->bad_spans)
         if (!patch_span(&store->log, *span, keep_folder, err))
@@ -75,7 +86,8 @@ static bool patch_store(struct audit *audit, const char *keep_folder, struct err
              !file_create_sized(file->path, store->log.file_size, SLICE(""), 0, err)) ||
             !path_sync(file->path, err))
             return false;
-    return resume_point_remove(store->own_folder, err) && apply_remove_state(store, err) &&
+    return resume_point_remove(store->own_folder, err) &&
+           apply_remove_state(store, store->lock.last_was_gantry ? PURGES_JOURNAL : "", err) &&
            path_remove(store->durable_mark.path, err) &&
            durable_mark_begin(&store->durable_mark, audit->log_end, err) &&
            (store->lock.last_was_gantry || path_remove(store->offsets.table.path, err)) &&

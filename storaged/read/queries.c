@@ -100,8 +100,14 @@ static void commit_offset(struct queries *queries, const struct query *query)
     if (!(query->flags & QUERY_RESETS) && stale_readers_refuse_commit(store, place, query->offset))
         return;
     if ((query->flags & QUERY_HANDS_BACK) &&
-        offsets_has_moved_back(&store->offsets, query->topic, query->name, query->queue_id))
+        offsets_may_predate_move(&store->offsets, query->topic, query->name, query->queue_id,
+                                 query->offset))
         return;
+    int64_t before = -1;
+    if ((query->flags & QUERY_RESETS) ||
+        (offsets_get(&store->offsets, query->topic, query->name, query->queue_id, &before) &&
+         query->offset < before))
+        stale_readers_note_move(store, place);
     if (!store->is_slave)
         offsets_commit(&store->offsets, query->topic, query->name, query->queue_id, query->offset);
     else if (!store->settings->enable_controller_mode)

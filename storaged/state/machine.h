@@ -46,6 +46,9 @@ struct machine {
     uint32_t version; /* Of its rows. */
     size_t size;      /* Of `self`, which begins zeroed. */
     size_t view_size;
+    /* Its rows hold even where a repair has given up their records, so its journal is spared. The
+     * whole log is then applied to them once more. */
+    bool outlives_repair;
 
     /* At a start, in this order. */
     /* Changes no file. `changes` is where its rows are to go. */

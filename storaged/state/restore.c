@@ -49,8 +49,9 @@ static bool load_table(struct restore *restore, enum machine_id id, const struct
     uint64_t vouched_at = 0;
     bool is_listed = resume_point_find_table(&store->resume, table->machine->name, &vouched_at);
     bool is_vouched = is_listed && saved_at >= vouched_at && saved_at <= plan->end;
-    bool is_usable = is_vouched;
-    if (!is_vouched && !fits_log(&table->file, &store->log, plan->end, &is_usable, err))
+    bool is_spared = store->resume.lacks_state && table->machine->outlives_repair;
+    bool is_usable = is_vouched || is_spared;
+    if (!is_usable && !fits_log(&table->file, &store->log, plan->end, &is_usable, err))
         return false;
     if (is_usable && !load_rows(table, store, &rows, &is_usable, err))
         return false;
@@ -60,8 +61,8 @@ static bool load_table(struct restore *restore, enum machine_id id, const struct
                  table->file.journal.path);
 
     uint64_t from = is_usable ? saved_at : plan->replay_from;
-    if (!is_usable && store->resume.lacks_state && table->machine->load_row &&
-        !table->machine->import_files)
+    if (is_spared || (!is_usable && store->resume.lacks_state && table->machine->load_row &&
+                      !table->machine->import_files))
         from = store->log.min;
     if (is_vouched)
         from = MAX(from, plan->replay_from);

@@ -9,14 +9,13 @@ enum {
 
 void state_init(struct state *state, struct store *store, const struct machine *const *machines)
 {
-    AUTO_FREE char *folder = text_format("%s/" STATE_FOLDER, store->own_folder);
     *state = (struct state){.store = store, .has_changed = true};
     STATE_EACH(table, state) {
         const struct machine *machine = table->machine = *machines++;
         table->self = memory_zeroed(1, machine->size);
         table->captured_view = memory_zeroed(1, MAX(machine->view_size, 1));
         table->settled_view = memory_zeroed(1, MAX(machine->view_size, 1));
-        rows_file_init(&table->file, folder, machine->name, machine->version);
+        rows_file_init(&table->file, store->state_folder, machine->name, machine->version);
     }
 }
 

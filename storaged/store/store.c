@@ -12,6 +12,8 @@ void store_init(struct store *store, const struct settings *settings)
     *store = (struct store){.settings = settings,
                             .root = settings->store_path_root_dir,
                             .own_folder = text_format("%s/gantry", settings->store_path_root_dir),
+                            .state_folder =
+                                text_format("%s/gantry/state", settings->store_path_root_dir),
                             .lock.fd = -1,
                             .role = role_at_start(settings)};
     queue_table_init(&store->queues, settings);
@@ -36,6 +38,7 @@ void store_close(struct store *store)
     commit_log_close(&store->log);
     store_lock_release(&store->lock);
     free(store->own_folder);
+    free(store->state_folder);
 }
 
 void store_report_damage(struct store *store, uint64_t offset, enum record_flaw flaw)

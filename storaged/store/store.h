@@ -18,7 +18,7 @@
 #include "storaged/store/stale_readers.h"
 
 /* In gantry/: the rows of the state that derives from the log, and release 0.1.0's transactions. */
-#define STATE_FOLDER          "state"
+#define PURGES_JOURNAL        "purges"
 #define OLD_TRANSACTIONS_FILE "transactions"
 
 /* Why a process closes the store and opens it again. */
@@ -47,7 +47,8 @@ struct recovery_step {
 struct store {
     const struct settings *settings;
     const char *root;
-    char *own_folder; /* gantry/ */
+    char *own_folder;   /* gantry/ */
+    char *state_folder; /* gantry/state/ */
     struct store_lock lock;
     bool replaces_another;  /* The broker was running when this storaged started. */
     bool replays_whole_log; /* Set by repair, which has taken the lock already. */

@@ -71,6 +71,42 @@ Test(pops, are_handed_back_and_taken_over)
     cr_assert_str_eq(pop(client, "o", "T", "order=true").bodies, "T-3 T-4 ");
 }
 
+static struct rig *stopped_with_one_of_three_acknowledged(void)
+{
+    struct rig *rig = rig_started(SMALL_FILES);
+    send_numbered(&rig->client, "Other", 0, 0, 2);
+    send_numbered(&rig->client, "T", 0, 0, 3);
+    send_text(&rig->client, "Last", 0, "before the pop");
+    ASSERT_CODE(ack(&rig->client, pop(&rig->client, "g", "T", "").all[1]), RESPONSE_SUCCESS);
+    rig_stop(rig);
+    return rig;
+}
+
+static const char *popped_after_repair(struct rig *rig, struct clock_skew *clock)
+{
+    rig_do(rig, "gantry store repair store --apply | grep Repaired");
+    rig_start(rig);
+    clock->passed_ms = 2 * HOUR_MS;
+    return pop(&rig->client, "g", "T", "pollTime=60000").bodies;
+}
+
+Test(pops, come_again_after_a_repair_that_gives_up_the_logs_end)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = stopped_with_one_of_three_acknowledged();
+    uint64_t from = place_of(rig, "Last", 0).offset;
+    log_zero(rig, from, LOG_FILE_SIZE - from);
+    cr_assert_str_eq(popped_after_repair(rig, clock), "T-0 T-1 T-2 ");
+}
+
+Test(pops, stay_acknowledged_after_a_repair_further_back)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = stopped_with_one_of_three_acknowledged();
+    log_zero(rig, place_of(rig, "Other", 1).offset, 16);
+    cr_assert_str_eq(popped_after_repair(rig, clock), "T-0 T-2 ");
+}
+
 Test(pops, follow_an_offset_that_was_edited_while_the_broker_was_stopped)
 {
     struct rig *rig = rig_started("");

@@ -3,6 +3,7 @@
 
 #include "tests/harness/held_traffic.h"
 #include "tests/harness/stalls.h"
+#include "tests/recovery/stores.h"
 
 #define NO_CHECKS "transactionCheckInterval=3600000\n"
 
@@ -135,6 +136,36 @@ Test(state, outlives_a_repair)
 {
     holds_after("rm -r store/consumequeue/Filler && "
                 "gantry store repair store --apply | grep Repaired");
+}
+
+/* The purge's record follows Other's message. */
+static void purge_holds_after_loss_of(size_t bytes)
+{
+    struct rig *rig = rig_started(SMALL_FILES);
+    send_numbered(&rig->client, "T", 0, 0, 3);
+    send_text(&rig->client, "Other", 0, "before");
+    rig_do(rig, "gantry topic purge T -c broker.conf");
+    send_text(&rig->client, "Other", 0, "after");
+    rig_stop(rig);
+    log_zero(rig, place_of(rig, "Other", 0).offset, bytes);
+    rig_do(rig, "gantry store repair store --apply | grep Repaired");
+    rig_start(rig);
+    send_text(&rig->client, "T", 0, "new");
+    for (int i = 0; i < 2; i++) {
+        cr_assert_str_eq(rig_do(rig, "gantry consume T -c broker.conf"), "new\n");
+        rig_crash(rig);
+        rig_start(rig);
+    }
+}
+
+Test(state, of_a_purge_holds_when_a_repair_gives_up_its_record)
+{
+    purge_holds_after_loss_of(256);
+}
+
+Test(state, of_a_purge_holds_when_a_repair_gives_up_the_logs_end)
+{
+    purge_holds_after_loss_of(4096);
 }
 
 /* RocketMQ gives a half up by moving its offset past it, and writes no op record. */

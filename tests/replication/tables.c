@@ -147,6 +147,8 @@ Test(tables, a_commit_that_a_slave_hands_back_late_undoes_no_reset)
     rig_do(pair.master, "gantry group create G -c broker.conf && gantry group reset G T --to "
                         "earliest -c broker.conf && "
                         "gantry consume T -g G --count 20 -c broker.conf");
+    rig_crash(pair.master);
+    rig_start(pair.master);
     rig_start(pair.slave);
     AWAIT(stored_offset(&pair.slave->client, "G", "T", 0) == 20);
     cr_assert_eq(stored_offset(&pair.master->client, "G", "T", 0), 20);

@@ -8,6 +8,7 @@
 #include "storaged/state/pops/offers.h"
 #include "storaged/state/pops/order_file.h"
 #include "storaged/state/pops/table.h"
+#include "storaged/store/meta/pop_floors.h"
 
 #define STANDING_ROW "?" /* No cursor's key is that short. */
 
@@ -149,6 +150,7 @@ static size_t leave(void *self)
     struct pops *pops = self;
     if (!pops->is_leaving && !pops->legacy) {
         pops->is_leaving = true;
+        pops->left_at = pops->store->log.written;
         pops->marks_to_leave = revive_marks_at_end(pops->store);
         for (const struct cursor *each = pops->cursors.hiding; each; each = each->next_hiding)
             if (!each->is_ordered && !each->is_reset)
@@ -157,16 +159,29 @@ static size_t leave(void *self)
     return outbox_size(&pops->outbox);
 }
 
+static bool save_floors(const struct pops *pops, struct error *err)
+{
+    AUTO_BUFFER struct buffer floors = {0};
+    pop_floors_begin(&floors, pops->left_at);
+    for (const struct cursor *each = pops->cursors.hiding; each; each = each->next_hiding)
+        pop_floors_add(&floors,
+                       (struct group_offset){each->place.topic, each->place.group,
+                                             each->place.queue_id, (int64_t)cursor_floor(each)});
+    return pop_floors_save(pops->store->state_folder, buffer_slice(&floors), err);
+}
+
 /* RocketMQ's offset is past all that it has popped, unless that was in order. */
 static bool hand_back(void *self, struct error *err)
 {
     struct pops *pops = self;
     if (!pops->is_leaving || !pops->cursors.hiding)
-        return true;
+        return pop_floors_save(pops->store->state_folder, SLICE(""), err);
     if (outbox_size(&pops->outbox) > 0)
         return error_set(err, ERROR_SYSTEM,
                          "the log took no more records, so RocketMQ would repeat some popped "
                          "messages of this store");
+    if (!save_floors(pops, err))
+        return false;
     revive_marks_commit(pops->store, &pops->marks_to_leave);
     for (const struct cursor *each = pops->cursors.hiding; each; each = each->next_hiding)
         if (!each->is_ordered)
@@ -305,8 +320,9 @@ static bool export_files(void *self, const void *view, struct error *err)
         return true;
     if (pops->moves_marks)
         revive_marks_commit(pops->store, &pops->marks);
-    pops->has_stale_files =
-        !offsets_save(&pops->store->offsets, err) || !order_file_remove(pops->store, err);
+    pops->has_stale_files = !offsets_save(&pops->store->offsets, err) ||
+                            !order_file_remove(pops->store, err) ||
+                            !pop_floors_save(pops->store->state_folder, SLICE(""), err);
     return !pops->has_stale_files;
 }
 

@@ -22,6 +22,7 @@ struct pops {
     bool has_followed; /* A master's pops, whose offsets it may have had late. */
     bool is_partial;   /* The cursors were begun in the middle of the log. */
     bool is_leaving;
+    uint64_t left_at; /* The log's end when it began to. */
     struct revive_marks marks_to_leave;
 
     /* The checkpointer's. */

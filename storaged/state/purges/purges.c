@@ -34,11 +34,17 @@ static void close_purges(void *self)
     TABLE_FREE(((struct purges *)self)->by_topic, free_purge);
 }
 
-/* 0 forgets it. */
-static void set(struct purges *purges, struct slice topic, uint64_t log_offset)
+static struct purge *find(const struct purges *purges, struct slice topic)
 {
     struct purge *purge = NULL;
     HASH_FIND(hh, purges->by_topic, topic.data, (unsigned)topic.size, purge);
+    return purge;
+}
+
+/* 0 forgets it. */
+static void set(struct purges *purges, struct slice topic, uint64_t log_offset)
+{
+    struct purge *purge = find(purges, topic);
     if (purge) {
         HASH_DEL(purges->by_topic, purge);
         free_purge(purge);
@@ -62,32 +68,47 @@ static bool find_in_log(void *self, uint64_t *from, struct error *err)
 {
     (void)err;
     const struct store *store = ((struct purges *)self)->store;
-    if (store->resume.lacks_state ||
-        resume_point_find_table(&store->resume, PURGES.name, &(uint64_t){0}))
+    if (resume_point_find_table(&store->resume, PURGES.name, &(uint64_t){0}))
         *from = store->log.min;
     return true;
+}
+
+static void report(struct purges *purges, struct slice topic, uint64_t log_offset)
+{
+    struct writer w = rows_begin(purges->changes, topic, sizeof log_offset);
+    write_be64(&w, log_offset);
 }
 
 static bool begin(void *self, bool was_at_rest)
 {
     (void)was_at_rest;
     struct purges *purges = self;
-    for (const struct purge *purge = purges->by_topic; purge; purge = purge->hh.next)
+    uint64_t log_end = purges->store->log.written;
+    bool has_moved_one = false;
+    for (struct purge *purge = purges->by_topic; purge; purge = purge->hh.next) {
+        /* A repair has shortened the log, and new messages will lie before where the record was. */
+        if (purge->log_offset > log_end) {
+            report(purges, slice_of_text(purge->topic), purge->log_offset = log_end);
+            has_moved_one = true;
+        }
         for (struct queue *queue =
                  queue_first_of_topic(&purges->store->queues, slice_of_text(purge->topic));
              queue; queue = queue_next_of_topic(queue))
             queue_obtain_floor(queue)->purge_to_find = purge->log_offset;
+    }
     purges->has_begun = true;
-    return false;
+    return has_moved_one;
 }
 
 /* Once it has begun, the queues' mutex is held, and all that is in them came before the record. */
 static void apply(void *self, const struct record *record)
 {
     struct purges *purges = self;
+    const struct purge *last = find(purges, record->body);
+    if (last && last->log_offset > record->stamp.commitlog_offset)
+        return;
     set(purges, record->body, record->stamp.commitlog_offset);
-    struct writer w = rows_begin(purges->changes, record->body, sizeof(uint64_t));
-    write_be64(&w, record->stamp.commitlog_offset);
+    report(purges, record->body, record->stamp.commitlog_offset);
     for (struct queue *queue = queue_first_of_topic(&purges->store->queues, record->body);
          queue && purges->has_begun; queue = queue_next_of_topic(queue)) {
         struct floor *floor = queue_obtain_floor(queue);
@@ -117,9 +138,10 @@ static uint64_t capture(void *self, void *view)
 }
 
 const struct machine PURGES = {
-    .name = "purges",
+    .name = PURGES_JOURNAL,
     .version = 1,
     .size = sizeof(struct purges),
+    .outlives_repair = true,
     .open = open_purges,
     .load_row = load_row,
     .import_files = find_in_log,

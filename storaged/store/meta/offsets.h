@@ -52,9 +52,12 @@ MUST_USE bool offsets_get(struct offsets *offsets, struct slice topic, struct sl
 void offsets_commit(struct offsets *offsets, struct slice topic, struct slice group,
                     uint32_t queue_id, int64_t value);
 
-/* Since this process began. */
-bool offsets_has_moved_back(struct offsets *offsets, struct slice topic, struct slice group,
-                            uint32_t queue_id);
+/* For a master, before a reset or a move back. A commit that a slave took earlier would undo that,
+ * and lies within the queue's present length. */
+void offsets_note_move(struct offsets *offsets, struct slice topic, struct slice group,
+                       uint32_t queue_id, int64_t queue_length);
+bool offsets_may_predate_move(struct offsets *offsets, struct slice topic, struct slice group,
+                              uint32_t queue_id, int64_t value);
 
 /* Notes its present value, and returns the ticket. */
 uint64_t offsets_note(struct offsets *offsets, struct slice topic, struct slice group,

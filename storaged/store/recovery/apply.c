@@ -89,15 +89,14 @@ static bool sync_inherited_log(struct store *store, struct error *err)
     return log_tail_make_durable(&store->log, err) && paths_sync(&paths, err);
 }
 
-bool apply_remove_state(const struct store *store, struct error *err)
+bool apply_remove_state(const struct store *store, const char *spared, struct error *err)
 {
-    AUTO_FREE char *folder = text_format("%s/" STATE_FOLDER, store->own_folder);
     AUTO_NAMES struct names names = {0};
-    if (!folder_list(folder, &names, err))
+    if (!folder_list(store->state_folder, &names, err))
         return false;
     VECTOR_EACH(name, &names.all) {
-        AUTO_FREE char *path = text_format("%s/%s", folder, *name);
-        if (!path_remove(path, err))
+        AUTO_FREE char *path = text_format("%s/%s", store->state_folder, *name);
+        if (strcmp(*name, spared) != 0 && !path_remove(path, err))
             return false;
     }
     return true;
@@ -116,7 +115,7 @@ static bool remove_stale_marks(struct store *store, struct error *err)
             journal_remove(&store->catalogs[PB__TABLE__TABLE_REQUEST_MODES].journal, err) &&
             catalog_discard(&store->catalogs[PB__TABLE__TABLE_SUBSCRIPTIONS], err) &&
             path_remove(store->durable_mark.path, err) &&
-            path_remove(store->offsets.table.path, err) && apply_remove_state(store, err) &&
+            path_remove(store->offsets.table.path, err) && apply_remove_state(store, "", err) &&
             progress_mark_remove(store->own_folder, PROGRESS_OF_REPLAY, err));
 }
 

@@ -9,8 +9,9 @@
 MUST_USE bool apply_to_names(struct store *store, struct error *err);
 /* Cuts the log, replaces stale marks, and marks the store as Gantry's and as running. */
 MUST_USE bool apply_to_log(struct store *store, const struct plan *plan, struct error *err);
-/* The journals of derived state, for a log that has changed behind their back. */
-MUST_USE bool apply_remove_state(const struct store *store, struct error *err);
+/* The journals of derived state, for a log that has changed behind their back: all but
+ * the one of that name. */
+MUST_USE bool apply_remove_state(const struct store *store, const char *spared, struct error *err);
 MUST_USE bool apply_to_index(struct store *store, const struct plan *plan, struct error *err);
 /* After replay: makes topics and offsets agree with the queues. */
 MUST_USE bool apply_to_metadata(struct store *store, struct error *err);

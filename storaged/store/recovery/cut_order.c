@@ -26,7 +26,7 @@ static bool forget_progress(struct store *store, struct error *err)
             return false;
     }
     offsets_forget(&store->offsets, SLICE(""), SLICE(TRANSACTION_GROUP));
-    return offsets_sync(&store->offsets, err) && apply_remove_state(store, err);
+    return offsets_sync(&store->offsets, err) && apply_remove_state(store, "", err);
 }
 
 /* Resume points keep to what the whole set has, so no default setting leads here. */
