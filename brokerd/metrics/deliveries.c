@@ -1,5 +1,7 @@
 #include "brokerd/metrics/deliveries.h"
 
+#include "common/thread/thread.h"
+
 enum {
     WAIT_MS = 1000
 };
@@ -16,10 +18,14 @@ static void count(struct stats *stats, const Pb__Delivered *delivered)
 
 void deliveries_collect(struct store_link *link, struct catalog *catalog, struct stats *stats)
 {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static uint64_t number = 1; /* Of the first answer that has not been counted. */
+    WITH_LOCK(&mutex);
     struct catalog_cache cache = {0};
-    for (bool has_more = true; has_more;) {
+    for (bool has_more = true; has_more; number++) {
         AUTO_PARCEL struct parcel answer = {0};
         Pb__TakeDeliveries request = PB__TAKE_DELIVERIES__INIT;
+        request.number = number;
         if (!store_link_call(link, &CONTROL(TAKE_DELIVERIES, take_deliveries, &request),
                              PB__CONTROL__BODY_DELIVERIES, WAIT_MS, &answer, &(struct error){0}))
             break;

@@ -52,6 +52,9 @@ static void commit(struct context *context, struct caller caller, const struct r
                       "the half message names no queue to go to");
         return;
     }
+    struct topic topic;
+    if (catalog_has_topic(&context->catalog, committed.topic, &topic))
+        readdress_within(&committed, topic.read_queues, topic.write_queues);
     context->properties.size = 0;
     properties_add_all(&context->properties, half->properties,
                        (const char *[]){"REAL_TOPIC", "REAL_QID", NULL});

@@ -59,10 +59,9 @@ static bool warn_of_hiding(struct peer *peer, const struct change *change, int64
         return true;
     if (!request_message_count(&peer->client, change->name, queues, &hidden, err))
         return false;
-    command_note(
-        "%s has %" PRId64 " messages in queue %" PRId64 " and later ones. Nobody can read "
-        "them, or the delayed ones that are bound there, until the topic has those queues again",
-        peer->name, hidden, queues);
+    command_note("%s has %" PRId64 " messages in queue %" PRId64 " and later ones. Nobody can read "
+                 "them until the topic has those queues again",
+                 peer->name, hidden, queues);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "common/record/readdress.h"
 
 #include "common/clock/clock.h"
+#include "common/memory/memory.h"
 #include "common/record/name.h"
 #include "common/record/properties.h"
 #include "common/record/timer.h"
@@ -49,6 +50,13 @@ bool readdress_to_real_queue(struct record *record)
     record->topic = topic;
     record->queue_id = (uint32_t)queue_id;
     return true;
+}
+
+void readdress_within(struct record *record, int64_t read_queues, int64_t write_queues)
+{
+    int64_t count = write_queues > 0 ? MIN(read_queues, write_queues) : read_queues;
+    if (count > 0 && record->queue_id >= count)
+        record->queue_id = (uint32_t)(count - 1);
 }
 
 void half_set_check_count(struct record *half, int64_t count, struct buffer *space)

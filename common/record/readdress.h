@@ -23,6 +23,9 @@ void readdress_to_half_queue(struct record *record, struct buffer *space);
 
 /* Points the record at its real queue. False if it names none that could exist. */
 MUST_USE bool readdress_to_real_queue(struct record *record);
+/* Its topic may have lost that queue meanwhile, or be draining it. It then goes to the last one,
+ * which keeps both its order and, as far as can be, its priority. */
+void readdress_within(struct record *record, int64_t read_queues, int64_t write_queues);
 
 /* Its properties go in `space`. They stay as they are if there is no room for one more. */
 void half_set_check_count(struct record *half, int64_t count, struct buffer *space);

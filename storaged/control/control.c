@@ -62,6 +62,7 @@ struct session {
     struct parcel *kept;
     struct catalog_requests puts;
     struct control_worker control_worker;
+    struct deliveries deliveries;
 };
 
 static bool keep_sockets(struct session *session, struct parcel *parcel, struct error *err)
@@ -100,7 +101,7 @@ static bool take_request(struct session *session, struct error *err)
     case PB__CONTROL__BODY_STATUS_REQUEST:
         return status_send(threads, link, parcel.control->id, err);
     case PB__CONTROL__BODY_TAKE_DELIVERIES:
-        return deliveries_send(&threads->state->deliveries, link, parcel.control->id, err);
+        return deliveries_send(&session->deliveries, threads->state, link, parcel.control, err);
     case PB__CONTROL__BODY_START_LOG_AT:
     case PB__CONTROL__BODY_SET_ROLE:
     case PB__CONTROL__BODY_SET_EPOCHS:
@@ -165,6 +166,7 @@ bool control_serve(const struct service *service, struct loop *loop, struct link
         catalog_requests_answer(&session.puts);
     }
     control_worker_stop(&session.control_worker);
+    deliveries_free(&session.deliveries);
     loop_detach(loop);
     return ok;
 }

@@ -2,7 +2,6 @@
 
 #include "common/memory/memory.h"
 #include "common/record/deletion.h"
-#include "common/thread/thread.h"
 #include "storaged/state/machine.h"
 
 void delivery_counts_free(struct delivery_counts *counts)
@@ -19,7 +18,6 @@ static struct delivery_total *find(const struct delivery_counts *counts, struct 
 
 static void count(struct delivery_counts *counts, const struct record *record)
 {
-    WITH_LOCK(&counts->mutex);
     struct delivery_total *total = find(counts, record->topic);
     if (!total) {
         total = memory_zeroed(1, sizeof *total + record->topic.size + 1);
@@ -32,7 +30,6 @@ static void count(struct delivery_counts *counts, const struct record *record)
 
 static void forget(struct delivery_counts *counts, struct slice topic)
 {
-    WITH_LOCK(&counts->mutex);
     struct delivery_total *total = find(counts, topic);
     if (total) {
         HASH_DEL(counts->by_topic, total);
@@ -57,7 +54,6 @@ void delivery_counts_note(struct delivery_counts *counts, const struct record *r
 
 struct delivery_total *delivery_counts_take(struct delivery_counts *counts)
 {
-    WITH_LOCK(&counts->mutex);
     struct delivery_total *total = counts->by_topic;
     if (total)
         HASH_DEL(counts->by_topic, total);

@@ -1,8 +1,7 @@
 /* delivery_counts: the delayed and timer messages that have reached each topic, until brokerd takes
- * the figures for its metrics. They are not saved. Threads: any. */
+ * the figures for its metrics. They are not saved. Threads: any, with the queues' mutex held, which
+ * the append loop has anyway. */
 #pragma once
-
-#include <pthread.h>
 
 #include "common/hash/table.h"
 #include "common/record/record.h"
@@ -16,7 +15,6 @@ struct delivery_total {
 
 /* Starts zeroed. */
 struct delivery_counts {
-    pthread_mutex_t mutex; /* Held for one change of the table. */
     struct delivery_total *by_topic;
 };
 

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "common/record/readdress.h"
 #include "common/remoting/frame.h"
 
 enum {
@@ -13,6 +14,19 @@ bool round_read(struct round *round, uint64_t log_offset, size_t size, struct re
 {
     return commit_log_read_record(&round->store->log, &round->file, log_offset, size, &round->bytes,
                                   out, err);
+}
+
+void round_aim(struct round *round, struct record *copy)
+{
+    if (!slice_equals(copy->topic, buffer_slice(&round->topic))) {
+        AUTO_BUFFER struct buffer json = {0};
+        catalog_copy(&round->store->catalogs[PB__TABLE__TABLE_TOPICS], copy->topic, &json);
+        round->read_queues = json_find_i64(buffer_slice(&json), "readQueueNums", 0);
+        round->write_queues = json_find_i64(buffer_slice(&json), "writeQueueNums", 0);
+        round->topic.size = 0;
+        buffer_add(&round->topic, copy->topic);
+    }
+    readdress_within(copy, round->read_queues, round->write_queues);
 }
 
 bool round_add(struct round *round, uint64_t subject, const struct record *first,

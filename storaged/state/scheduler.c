@@ -14,6 +14,7 @@ static void build(struct task *task)
     struct round *round = &scheduler->round;
     struct error failure = {0};
     round->is_full = false;
+    round->topic.size = 0;
     for (enum machine_id id = 0; id < MACHINE_COUNT && !round->is_full; id++) {
         const struct table *table = &scheduler->state->tables[id];
         struct turn *turn = &scheduler->turns[id];
@@ -103,4 +104,5 @@ void scheduler_stop(struct scheduler *scheduler)
     ring_close(&scheduler->loop_end);
     ring_close(&scheduler->ring);
     buffer_free(&scheduler->round.bytes);
+    buffer_free(&scheduler->round.topic);
 }

@@ -17,13 +17,19 @@ enum {
     "producerGroup=p tranStateTableOffset=%" PRIu64 " commitLogOffset=%" PRIu64                    \
     " commitOrRollback=%d"
 
-struct half_id send_half(struct client *client, const char *topic, const char *body)
+struct half_id send_half_to(struct client *client, const char *topic, int queue_id,
+                            const char *body)
 {
-    const struct frame *answer =
-        try_send(client, topic, 0, body, scratch_path("TRAN_MSG=true;PGROUP=p;UNIQ_KEY=%s", body));
+    const struct frame *answer = try_send(client, topic, queue_id, body,
+                                          scratch_path("TRAN_MSG=true;PGROUP=p;UNIQ_KEY=%s", body));
     ASSERT_CODE(answer, RESPONSE_SUCCESS);
     cr_assert_str_eq(text_of(frame_text(answer, "transactionId")), body);
     return (struct half_id){log_offset_in(answer), (uint64_t)number_in(answer, "queueOffset")};
+}
+
+struct half_id send_half(struct client *client, const char *topic, const char *body)
+{
+    return send_half_to(client, topic, 0, body);
 }
 
 const struct frame *decide(struct client *client, struct half_id half, enum decision decision)

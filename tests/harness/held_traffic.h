@@ -60,6 +60,8 @@ struct half_id {
 };
 
 struct half_id send_half(struct client *client, const char *topic, const char *body);
+struct half_id send_half_to(struct client *client, const char *topic, int queue_id,
+                            const char *body);
 const struct frame *decide(struct client *client, struct half_id half, enum decision decision);
 
 /* A connection that has joined that producer group. */

@@ -5,6 +5,8 @@
 
 #include "common/record/properties.h"
 #include "common/record/timer.h"
+#include "tests/harness/admin.h"
+#include "tests/harness/held_traffic.h"
 
 static int64_t number_of(const struct record *record, const char *name)
 {
@@ -114,6 +116,26 @@ Test(timers, go_with_their_topic)
     clock->passed_ms = 2 * HOUR_MS;
     await_timers_left(rig, 0);
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "new ");
+}
+
+Test(timers, and_all_else_that_waits_go_to_a_queue_that_their_topic_still_has)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_started("messageDelayLevel=3h");
+    struct client *client = &rig->client;
+    make_topic(client, "T", 8);
+    ASSERT_CODE(try_send(client, "T", 0, "stays", "TIMER_DELAY_SEC=3600"), RESPONSE_SUCCESS);
+    ASSERT_CODE(try_send(client, "T", 7, "timed", "TIMER_DELAY_SEC=3600"), RESPONSE_SUCCESS);
+    ASSERT_CODE(try_send(client, "T", 2, "delayed", "DELAY=1"), RESPONSE_SUCCESS);
+    struct half_id half = send_half_to(client, "T", 5, "committed");
+    rig_do(rig, "gantry topic update T --queues 4 --write-queues 2 -c broker.conf");
+    ASSERT_CODE(decide(client, half, COMMIT), RESPONSE_SUCCESS);
+    clock->passed_ms = 2 * HOUR_MS;
+    await_timers_left(rig, 0);
+    clock->passed_ms = 4 * HOUR_MS;
+    AWAIT(max_offset(client, "T", 1) == 3);
+    cr_assert_str_eq(bodies_of(client, "T", 1), "committed timed delayed ");
+    cr_assert_str_eq(bodies_of(client, "T", 0), "stays ");
 }
 
 Test(timers, that_are_sent_after_the_clock_went_back_are_not_held_up)

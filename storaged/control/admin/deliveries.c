@@ -2,18 +2,36 @@
 
 #include "common/link/messages.h"
 #include "common/memory/memory.h"
+#include "common/thread/thread.h"
 
 enum {
     TOPICS_PER_ANSWER = 256
 };
 
-bool deliveries_send(struct delivery_counts *counts, struct link *link, uint64_t id,
-                     struct error *err)
+void deliveries_free(struct deliveries *deliveries)
 {
-    struct delivery_total *taken[TOPICS_PER_ANSWER];
-    size_t count = 0;
-    while (count < TOPICS_PER_ANSWER && (taken[count] = delivery_counts_take(counts)))
-        count++;
+    VECTOR_EACH(total, &deliveries->taken)
+        free(*total);
+    VECTOR_FREE(&deliveries->taken);
+}
+
+static void take_next(struct deliveries *deliveries, struct state *state)
+{
+    deliveries_free(deliveries);
+    WITH_LOCK(&state->store->queues.mutex);
+    for (struct delivery_total *total; deliveries->taken.count < TOPICS_PER_ANSWER &&
+                                       (total = delivery_counts_take(&state->deliveries));)
+        VECTOR_PUSH(&deliveries->taken, total);
+}
+
+bool deliveries_send(struct deliveries *deliveries, struct state *state, struct link *link,
+                     const Pb__Control *request, struct error *err)
+{
+    if (request->take_deliveries->number != deliveries->number)
+        take_next(deliveries, state);
+    deliveries->number = request->take_deliveries->number;
+    struct delivery_total *const *taken = deliveries->taken.items;
+    size_t count = deliveries->taken.count;
     AUTO_FREE Pb__Delivered **topics = messages_new(&pb__delivered__descriptor, count);
     for (size_t i = 0; i < count; i++) {
         topics[i]->topic = taken[i]->topic;
@@ -25,9 +43,6 @@ bool deliveries_send(struct delivery_counts *counts, struct link *link, uint64_t
     answer.n_topics = count;
     answer.has_more = count == TOPICS_PER_ANSWER;
     Pb__Control control = CONTROL(DELIVERIES, deliveries, &answer);
-    control.id = id;
-    bool ok = link_send(link, &control, NULL, 0, err);
-    for (size_t i = 0; i < count; i++)
-        free(taken[i]);
-    return ok;
+    control.id = request->id;
+    return link_send(link, &control, NULL, 0, err);
 }

@@ -1,8 +1,15 @@
-/* deliveries: hands brokerd the counts of the messages that have come due. Threads: any. */
+/* deliveries: hands brokerd the counts of the messages that have come due. Threads: one. */
 #pragma once
 
 #include "common/link/link.h"
-#include "storaged/state/delivery_counts.h"
+#include "storaged/state/state.h"
 
-MUST_USE bool deliveries_send(struct delivery_counts *counts, struct link *link, uint64_t id,
-                              struct error *err);
+/* The last answer, for which brokerd may have given up waiting. Starts zeroed. */
+struct deliveries {
+    uint64_t number;
+    VECTOR(struct delivery_total *) taken;
+};
+
+void deliveries_free(struct deliveries *deliveries);
+MUST_USE bool deliveries_send(struct deliveries *deliveries, struct state *state, struct link *link,
+                              const Pb__Control *request, struct error *err);

@@ -92,6 +92,7 @@ static bool deliver_message(struct delivery *delivery, uint64_t at, struct queue
         pass_over(delivery, at, &delivery->work->deleted_until);
         return true;
     }
+    round_aim(round, &copy);
     copy.prepared_offset = SOURCE_DELAYED | (uint64_t)delivery->queue_id << OFFSET_BITS | at;
     delivery->stops = !round_add(round, delivery->progress, NULL, &copy);
     delivery->progress = at + 1;

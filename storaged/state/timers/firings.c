@@ -219,6 +219,8 @@ static bool end_timer(struct building *building, uint64_t how, struct error *err
     struct record copy = *record;
     bool is_deliverable =
         readdress_to_real_queue(&copy) && round_can_hold(store, record_size(how ? record : &copy));
+    if (is_deliverable)
+        round_aim(building->round, &copy);
     bool is_deleted = deletions_cover(&store->deletions, record) ||
                       (is_deliverable && is_half_dropped(store, &copy));
     if (!is_deliverable)

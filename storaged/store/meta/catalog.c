@@ -4,6 +4,7 @@
 #include "common/catalog/bans.h"
 #include "common/clock/clock.h"
 #include "common/json/nest.h"
+#include "common/thread/thread.h"
 #include "storaged/store/disk/folder.h"
 #include "storaged/store/disk/seal.h"
 #include "storaged/store/disk/store_file.h"
@@ -235,6 +236,12 @@ struct slice catalog_get(const struct catalog *catalog, struct slice name)
     return entry ? buffer_slice(&entry->json) : (struct slice){0};
 }
 
+void catalog_copy(struct catalog *catalog, struct slice name, struct buffer *out)
+{
+    WITH_LOCK(&catalog->mutex);
+    buffer_add(out, catalog_get(catalog, name));
+}
+
 static bool is_merged_by_key(const struct catalog *catalog, struct json_string field)
 {
     return (catalog->table == PB__TABLE__TABLE_TOPICS ||
@@ -291,6 +298,7 @@ static bool stage(struct catalog *catalog, struct slice name, struct slice base,
         return false;
     if (slice_equals(buffer_slice(&merged), catalog_get(catalog, name)))
         return true;
+    WITH_LOCK(&catalog->mutex);
     struct catalog_entry *entry = obtain(catalog, name);
     if (!entry->is_staged) {
         entry->is_staged = true;
@@ -453,6 +461,7 @@ bool catalog_save(struct catalog *catalog, struct error *err)
     bool ok = !is_due || write_changes(catalog, err);
     if (!ok && is_of_clients(catalog))
         return false;
+    WITH_LOCK(&catalog->mutex);
     VECTOR_EACH(each, &catalog->staged) {
         struct catalog_entry *entry = *each;
         if (!ok) {

@@ -2,9 +2,11 @@
  *
  * storaged does not interpret the entries, so fields that it does not know survive. A change is
  * staged, then either saved or undone. RocketMQ's tables are saved to their files while that is
- * cheap, and otherwise to a journal, which the file takes in at its pace. Threads: one at a time.
- */
+ * cheap, and otherwise to a journal, which the file takes in at its pace. Threads: one at a time,
+ * but for catalog_copy. */
 #pragma once
+
+#include <pthread.h>
 
 #include "common/hash/table.h"
 #include "common/memory/vector.h"
@@ -29,6 +31,7 @@ struct catalog {
     Pb__Table table;
     struct config_file file; /* Of Gantry's own tables, only the path. */
     struct catalog_entry *entries;
+    pthread_mutex_t mutex; /* Held to change those once they are loaded, and to copy one. */
     struct journal journal;
     size_t file_size;
     struct pace pace;
@@ -51,6 +54,8 @@ MUST_USE bool catalog_discard(struct catalog *catalog, struct error *err);
 
 /* Empty if there is no such entry. */
 struct slice catalog_get(const struct catalog *catalog, struct slice name);
+/* The same for any thread, into an empty buffer. It never waits for a save. */
+void catalog_copy(struct catalog *catalog, struct slice name, struct buffer *out);
 
 /* The given fields replace those of the entry. Empty `changes` remove it. The attributes and bans
  * of a topic or a group are replaced one by one, and removed by null, so that two changes at once
