@@ -1,6 +1,7 @@
 /* Timers in numbers, through restarts, damage and retention. */
 #include <signal.h>
 
+#include "tests/harness/pops.h"
 #include "tests/harness/timers.h"
 
 enum {
@@ -109,12 +110,33 @@ Test(timers, in_a_damaged_run_wait_for_a_restart_and_say_so)
     expect_delivered(rig, clock, COUNT);
 }
 
+static struct rig *rig_with_short_retention(void)
+{
+    return rig_started(SMALL_FILES ASYNC_FLUSH EAGER_CHECKPOINTER
+                       "fileReservedTime=1\ncleanResourceInterval=10\n"
+                       "deleteCommitLogFilesInterval=0\ndeleteWhen=" EVERY_HOUR);
+}
+
+/* Until retention has taken all that is in the log now. */
+static void let_log_expire(struct rig *rig, struct clock_skew *clock, int queue_id)
+{
+    int64_t end = rig_store_number(rig, "writeOffset");
+    send_numbered(&rig->client, "Filler", queue_id, 0, 200);
+    clock->passed_ms += DAY_MS;
+    AWAIT(rig_store_number(rig, "minOffset") >= end);
+}
+
+static void lose_table(struct rig *rig)
+{
+    rig_stop(rig);
+    rig_do(rig, "rm store/gantry/state/timers");
+    rig_start(rig);
+}
+
 Test(timers, that_are_far_off_do_not_hold_the_log)
 {
     struct clock_skew *clock = movable_clock();
-    struct rig *rig = rig_started(SMALL_FILES ASYNC_FLUSH EAGER_CHECKPOINTER
-                                  "fileReservedTime=1\ncleanResourceInterval=10\n"
-                                  "deleteCommitLogFilesInterval=0\ndeleteWhen=" EVERY_HOUR);
+    struct rig *rig = rig_with_short_retention();
     for (int i = 0; i < 60; i++) {
         const char *handle =
             send_timer(&rig->client, "T", scratch_path("%d", i), 365 * DAY_MS + i * 1000);
@@ -122,10 +144,7 @@ Test(timers, that_are_far_off_do_not_hold_the_log)
             ASSERT_CODE(recall(&rig->client, "T", handle), RESPONSE_SUCCESS);
     }
     for (int round = 1; round <= 3; round++) {
-        int64_t end = rig_store_number(rig, "writeOffset");
-        send_numbered(&rig->client, "Filler", round, 0, 200);
-        clock->passed_ms = round * DAY_MS;
-        AWAIT(rig_store_number(rig, "minOffset") >= end);
+        let_log_expire(rig, clock, round);
         await_timers_left(rig, 3);
         rig_crash(rig);
         rig_start(rig);
@@ -134,4 +153,58 @@ Test(timers, that_are_far_off_do_not_hold_the_log)
     clock->passed_ms = 366 * DAY_MS;
     await_timers_left(rig, 0);
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "0 1 2 ");
+}
+
+/* A stop leaves RocketMQ a timer for each hidden message. */
+static void leave_no_trace_of_a_pop(int64_t invisible_ms)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_with_short_retention();
+    send_timer(&rig->client, "Far", "far", 300 * DAY_MS);
+    send_text(&rig->client, "T", 0, "popped");
+    struct popped popped = pop(&rig->client, "g", "T", "").all[0];
+    ASSERT_CODE(hide_for(&rig->client, &popped, invisible_ms), RESPONSE_SUCCESS);
+    rig_stop(rig);
+    rig_start(rig);
+    ASSERT_CODE(ack(&rig->client, popped), RESPONSE_SUCCESS);
+    let_log_expire(rig, clock, 0);
+    cr_assert_eq(max_offset(&rig->client, "rmq_sys_wheel_timer", 0), 3, "only Far is rolled");
+}
+
+Test(timers, of_a_pop_that_is_past_do_not_hold_the_log)
+{
+    leave_no_trace_of_a_pop(HOUR_MS);
+}
+
+Test(timers, of_a_pop_that_is_not_due_are_not_rolled)
+{
+    leave_no_trace_of_a_pop(30 * DAY_MS);
+}
+
+Test(timers, that_fired_before_an_import_do_not_hold_the_log)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_with_short_retention();
+    send_timer(&rig->client, "T", "far", 300 * DAY_MS);
+    send_timer(&rig->client, "T", "near", 60000);
+    clock->passed_ms = 120000;
+    await_timers_left(rig, 1);
+    send_numbered(&rig->client, "Filler", 1, 0, 300);
+    clock->passed_ms = 240000;
+    lose_table(rig);
+    rig_crash(rig);
+    rig_start(rig);
+    let_log_expire(rig, clock, 0);
+    cr_assert_eq(rig_store_number(rig, "timersWaiting"), 1);
+}
+
+Test(timers, that_have_been_rolled_are_counted_by_a_table_that_never_saw_them_before)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_with_short_retention();
+    for (int i = 0; i < 10; i++)
+        send_timer(&rig->client, "T", scratch_path("%d", i), 300 * DAY_MS);
+    let_log_expire(rig, clock, 0);
+    lose_table(rig);
+    cr_assert_eq(rig_store_number(rig, "timersWaiting"), 10);
 }

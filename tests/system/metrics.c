@@ -241,6 +241,7 @@ Test(metrics, count_a_delayed_or_timer_message_into_its_topic_once_it_is_due)
     ASSERT_CODE(recall(client, "T", send_timer(client, "T", "recalled", HOUR_MS)),
                 RESPONSE_SUCCESS);
     cr_assert_eq(value_of(get(rig, "/metrics"), "rocketmq_messages_in_total", topic), 0);
+    cr_assert_eq(value_of(get(rig, "/metrics"), "rocketmq_timing_messages", topic), 2);
 
     clock->passed_ms = 2 * HOUR_MS;
     await_timers_left(rig, 0);

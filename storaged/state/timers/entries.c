@@ -66,11 +66,10 @@ void marks_write(const struct marks *marks, struct buffer *out)
         entry_write(&w, marks->all[i]);
 }
 
-struct marks marks_read(struct slice bytes)
+void marks_read(struct marks *marks, struct slice bytes)
 {
     struct reader r = reader_over(bytes);
-    struct marks marks = {.rolled_until = read_be64(&r)};
-    while (r.rest.size > 0 && marks.count < MARKS_MAX)
-        marks.all[marks.count++] = entry_read(&r);
-    return marks;
+    marks->rolled_until = read_be64(&r);
+    for (marks->count = 0; r.rest.size > 0 && marks->count < MARKS_MAX;)
+        marks->all[marks->count++] = entry_read(&r);
 }

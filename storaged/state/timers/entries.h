@@ -43,7 +43,15 @@ struct marks {
     size_t count;
     /* The timers before the log offset in `extra` have ended, up to and with that key. */
     struct entry all[MARKS_MAX];
+    /* From an import: those before the log offset in `extra` had fired, if their slot is before
+     * that time. They were never in the table. It is not among what marks_write writes. */
+    struct entry fired_before;
 };
+
+static inline bool marks_had_fired(const struct marks *marks, uint64_t log_offset, int64_t slot_ms)
+{
+    return log_offset < marks->fired_before.extra && slot_ms < marks->fired_before.at_ms;
+}
 
 void marks_add(struct marks *marks, struct entry mark);
 /* A tombstone has ended once its slot is over. */
@@ -52,4 +60,4 @@ bool marks_cover(const struct marks *marks, enum entry_kind kind, struct entry e
 struct entry marks_floor(const struct marks *marks, enum entry_kind kind, uint64_t log_offset);
 
 void marks_write(const struct marks *marks, struct buffer *out);
-struct marks marks_read(struct slice bytes);
+void marks_read(struct marks *marks, struct slice bytes);

@@ -66,6 +66,13 @@ bool parked_read(struct parked *parked, struct store *store, uint64_t log_offset
                       log_offset));
 }
 
+static bool waits(const struct marks *marks, const struct timer *timer, uint64_t log_offset)
+{
+    return !timer->is_tombstone && !timer_is_for_revive(timer) &&
+           !marks_had_fired(marks, log_offset, timer->slot_ms) &&
+           !marks_cover(marks, ENTRY_TIMER, (struct entry){timer->due_ms, log_offset, 0});
+}
+
 bool timer_find_waiting(struct store *store, const struct marks *marks, uint64_t end,
                         int64_t *queue_offset, struct parked *out, bool *out_found,
                         struct error *err)
@@ -79,9 +86,7 @@ bool timer_find_waiting(struct store *store, const struct marks *marks, uint64_t
         if (entry.log_offset < marks->rolled_until)
             continue;
         if (parked_read(out, store, entry.log_offset, entry.size, err))
-            *out_found = !out->timer.is_tombstone &&
-                         !marks_cover(marks, ENTRY_TIMER,
-                                      (struct entry){out->timer.due_ms, entry.log_offset, 0});
+            *out_found = waits(marks, &out->timer, entry.log_offset);
         else if (err->code != ERROR_DAMAGED)
             return false;
         if (*out_found)

@@ -7,6 +7,7 @@
 #include "storaged/state/machine.h"
 
 #define PROGRESS_ROW "progress" /* The three offsets, then the marks. */
+#define IMPORT_ROW   "import"   /* `seen_from`, then `fired_before`. */
 
 enum {
     JOBS_AT_ONCE = 3 /* A spill must not wait for merges. */
@@ -41,10 +42,15 @@ void timer_table_load_row(struct timer_table *table, struct slice key, struct sl
         topic_counts_load_row(&table->counts, key, value))
         return;
     struct reader r = reader_over(value);
+    if (slice_is(key, IMPORT_ROW)) {
+        table->seen_from = read_be64(&r);
+        table->site.marks.fired_before = entry_read(&r);
+        return;
+    }
     table->log_end = read_be64(&r);
     table->queue_end = read_be64(&r);
     table->low_water = read_be64(&r);
-    table->site.marks = marks_read(read_rest(&r));
+    marks_read(&table->site.marks, read_rest(&r));
 }
 
 bool timer_table_end_rows(struct timer_table *table)
@@ -122,7 +128,8 @@ static void end(struct timer_table *table, const struct record *record, const st
         if (!is_pass)
             count_delivery(table, record->stamp.store_time_ms);
     }
-    count(table, is_pass ? record->body : timer->topic, -1);
+    if (source >= table->seen_from && !marks_had_fired(marks, source, timer->slot_ms))
+        count(table, is_pass ? record->body : timer->topic, -1);
     drop_ended(table);
 }
 
@@ -147,14 +154,14 @@ int64_t timer_table_apply(struct timer_table *table, const struct record *record
         return INT64_MAX;
     table->log_end = offset + record->size;
     table->has_moved = true;
-    if (slice_starts_with(timer.topic, SLICE(REVIVE_PREFIX)))
+    if (timer_is_for_revive(&timer))
         return INT64_MAX;
     if (has_source)
         end(table, record, &timer);
     if (has_source && !is_parked)
         return INT64_MAX;
 
-    if (offset < table->fired_before.extra && timer.slot_ms < table->fired_before.at_ms)
+    if (marks_had_fired(&table->site.marks, offset, timer.slot_ms))
         return INT64_MAX;
     if (is_parked && timer.is_tombstone) {
         add(table, &table->tombstones, timer_name(&timer, offset));
@@ -170,8 +177,19 @@ int64_t timer_table_apply(struct timer_table *table, const struct record *record
     return timer.due_ms;
 }
 
+static void report_import(struct timer_table *table)
+{
+    struct writer w =
+        rows_begin(table->site.changes, SLICE(IMPORT_ROW), sizeof table->seen_from + ENTRY_SIZE);
+    write_be64(&w, table->seen_from);
+    entry_write(&w, table->site.marks.fired_before);
+    table->is_newly_imported = false;
+}
+
 static void report_progress(struct timer_table *table)
 {
+    if (table->is_newly_imported)
+        report_import(table);
     AUTO_BUFFER struct buffer value = {0};
     struct writer w = buffer_extend(&value, 3 * sizeof(uint64_t));
     write_be64(&w, table->log_end);
@@ -191,7 +209,7 @@ void timer_table_pass(struct timer_table *table, uint64_t log_offset, int64_t du
 
 uint64_t timer_table_capture(struct timer_table *table)
 {
-    uint64_t row_count = 1 + pile_capture(&table->timers, table->log_end) +
+    uint64_t row_count = 2 + pile_capture(&table->timers, table->log_end) +
                          pile_capture(&table->tombstones, table->log_end);
     if (timer_table_is_empty(table)) {
         topic_counts_clear(&table->counts);

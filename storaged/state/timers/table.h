@@ -9,6 +9,7 @@
  * Threads: the append loop. */
 #pragma once
 
+#include "common/record/name.h"
 #include "common/record/timer.h"
 #include "storaged/state/timers/pile.h"
 #include "storaged/state/timers/topic_counts.h"
@@ -22,8 +23,7 @@ struct timer_table {
     struct pile timers;
     struct pile tombstones;
     struct topic_counts counts;
-    /* Those bound for the revive topic are about pops, and never fire here. These have just been
-     * appended for RocketMQ, at a stop. */
+    /* Those for the revive topic that have just been appended for RocketMQ, at a stop. */
     struct entries for_rocketmq;
     uint64_t log_end;   /* After the last record that was applied. */
     uint64_t queue_end; /* Of the parked records. */
@@ -34,9 +34,8 @@ struct timer_table {
         _Atomic int64_t period; /* Ten seconds of the wall clock. */
         _Atomic uint64_t count;
     } delivered_lately[2];
-    /* For an import: the timers before the log offset in `extra` have fired if their slot is before
-     * that time. */
-    struct entry fired_before;
+    uint64_t seen_from; /* The log's start at the import. No timer before it was counted. */
+    bool is_newly_imported;
 };
 
 void timer_table_open(struct timer_table *table, const char *own_folder, struct rows *changes,
@@ -45,6 +44,12 @@ void timer_table_close(struct timer_table *table);
 
 void timer_table_load_row(struct timer_table *table, struct slice key, struct slice value);
 MUST_USE bool timer_table_end_rows(struct timer_table *table);
+
+/* It is about pops, and never fires here. */
+static inline bool timer_is_for_revive(const struct timer *timer)
+{
+    return slice_starts_with(timer->topic, SLICE(REVIVE_PREFIX));
+}
 
 bool timer_table_wants(const struct record *record);
 /* Returns the time from which what it adds has an effect, or INT64_MAX if it adds nothing. */

@@ -106,6 +106,8 @@ bool timer_files_import(struct store *store, struct timer_table *table, uint64_t
 {
     struct check check;
     struct queue_entry first_uncovered;
+    table->seen_from = store->log.min;
+    table->is_newly_imported = true;
     if (!queue_find(&store->queues, SLICE(TIMER_TOPIC), 0))
         return true;
     if (!read_check(store, &check, err) ||
@@ -117,7 +119,7 @@ bool timer_files_import(struct store *store, struct timer_table *table, uint64_t
     uint64_t covered_until =
         first_uncovered.size > 0 ? first_uncovered.log_offset : store_shown_offset(store);
     *from = MIN(MIN(*from, covered_until), store->log.durable);
-    table->fired_before = (struct entry){.at_ms = check.read_ms, .extra = covered_until};
+    table->site.marks.fired_before = (struct entry){.at_ms = check.read_ms, .extra = covered_until};
     return read_parked(store, table, *from, err);
 }
 

@@ -96,7 +96,6 @@ static bool begin(void *self, bool was_at_rest)
     (void)was_at_rest;
     struct timers *timers = self;
     timers->table.delivered = 0;
-    timers->table.fired_before = (struct entry){0};
     timers->has_exact_files = timer_files_are_exact(timers->store);
     return timers->has_exact_files;
 }
