@@ -10,17 +10,14 @@
 static bool check_event(struct context *context, struct caller caller,
                         const struct pop_event *event)
 {
-    struct topic topic;
     if (!group_name_is_valid(event->group))
         return REFUSE(caller, REFUSAL_BAD_GROUP_NAME, "\"%s\" is not a group name",
                       ESCAPED(event->group));
-    if (!topic_name_is_valid(event->topic) ||
-        !catalog_has_topic(&context->catalog, event->topic, &topic))
-        return REFUSE(caller, REFUSAL_NO_SUCH_TOPIC, "topic[%s] does not exist",
-                      ESCAPED(event->topic));
-    return event->queue_id < (uint32_t)MAX(topic.read_queues, topic.write_queues) ||
-           REFUSE(caller, REFUSAL_BAD_PROPERTY, "%s has no queue %d", ESCAPED(event->topic),
-                  (int32_t)event->queue_id);
+    /* Its queue is for storaged to judge: the topic may have had more when the message was popped.
+     */
+    return (topic_name_is_valid(event->topic) &&
+            catalog_has_topic(&context->catalog, event->topic, &(struct topic){0})) ||
+           REFUSE(caller, REFUSAL_NO_SUCH_TOPIC, "topic[%s] does not exist", ESCAPED(event->topic));
 }
 
 static void store(struct context *context, struct caller caller, const struct pop_event *events,

@@ -341,12 +341,13 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     struct slice tags = selector ? SLICE("") : args->expression;
     struct retry_topics retries;
     pop_sources_find_retries(context, args, &retries);
+    uint64_t attempt = args->is_ordered ? pop_attempt_of(args->attempt) : 0;
     struct query query = {.kind = QUERY_POP,
                           .topic = args->topic,
                           .name = args->group,
                           .max_count = (uint32_t)args->max_count,
                           .max_bytes = WIRE_SIZE_MAX / 2,
-                          .begin_ms = args->is_ordered ? (int64_t)pop_attempt_of(args->attempt) : 0,
+                          .begin_ms = args->is_new_attempt ? 0 : (int64_t)attempt,
                           .tag_hashes = buffer_slice(hashes)};
     struct pop *pop = pending_query_new(
         &context->store, sizeof *pop + tags.size + retries.names_size, &POP, caller, &query);
@@ -366,8 +367,7 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     pop->permit = permit_issue(args->principal);
     pop->until_ms = context->reactor->now_ms + MAX(0, MIN(args->hold_ms, HOLD_MAX_MS));
     pop->asked_at = context->store.store->lanes.gauges->written;
-    pop->claim = (struct pop_event){
-        .kind = POP_CLAIM, .group = query.name, .attempt = (uint64_t)query.begin_ms};
+    pop->claim = (struct pop_event){.kind = POP_CLAIM, .group = query.name, .attempt = attempt};
     pop->popped = (struct popped){.mode = args->mode,
                                   .is_ordered = args->is_ordered,
                                   .pop_ms = clock_wall_ms(),

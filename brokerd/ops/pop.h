@@ -22,7 +22,8 @@ struct pop_args {
     struct slice expression_type;
     struct slice expression;
     bool is_ordered;
-    struct slice attempt; /* An ordered pop with that of the last gets its messages again. */
+    struct slice attempt; /* An ordered pop with that of the last gets its messages again, */
+    bool is_new_attempt;  /* unless the caller has had those. */
 };
 
 /* Answers `popped`. */

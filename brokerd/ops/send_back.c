@@ -88,7 +88,8 @@ static void send_back(struct context *context, struct caller caller,
     AUTO_FREE char *retry_topic = text_format("%s%.*s", RETRY_PREFIX, SLICE_ARG(group_name));
     uint32_t queue_id = 0;
     struct record failed;
-    bool has_retry_topic = topic_name_is_portable(slice_of_text(retry_topic));
+    bool has_retry_topic =
+        group->retry_queues > 0 && topic_name_is_portable(slice_of_text(retry_topic));
     if ((has_retry_topic &&
          !find_retry_queue(context, caller, slice_of_text(retry_topic), group, &queue_id)) ||
         !record_at(&context->store, caller, offset, &failed))
@@ -131,7 +132,7 @@ void op_send_back(struct context *context, struct caller caller, const struct se
         return;
     if (!(context->settings->broker_permission & PERMISSION_WRITE))
         caller_refuse(caller, REFUSAL_FORBIDDEN, "this broker's brokerPermission forbids sending");
-    else if (group.retry_queues == 0)
+    else if (group.retry_queues == 0 && args->delay_level >= 0)
         caller_done(caller); /* The group has asked for no retries. */
     else
         send_back(context, caller, args, &group);

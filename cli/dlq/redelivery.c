@@ -73,6 +73,18 @@ static bool ensure_offset(struct client *client, struct group_queue queue, struc
            request_commit(client, queue, MAX(offset, 0), err);
 }
 
+static bool check_is_not_fifo(struct client *client, struct slice topic, struct error *err)
+{
+    AUTO_FREE char *name = slice_copy(topic);
+    struct slice config;
+    if (!request_topic_config(client, name, &config, err))
+        return false;
+    if (!slice_is(topic_type_in(config), "FIFO"))
+        return true;
+    error_set(err, ERROR_INVALID, "%s is popped in order, and so has no retry topic", name);
+    return error_remedy(err, "%s", COPY_INSTEAD);
+}
+
 bool redelivery_send(struct client *client, const char *group, enum way way,
                      const struct record *letter, struct error *err)
 {
@@ -83,6 +95,8 @@ bool redelivery_send(struct client *client, const char *group, enum way way,
                   letter->stamp.queue_offset);
         return error_remedy(err, "`gantry dlq purge GROUP --count 1` passes over it.");
     }
+    if (way == WAY_POP && !check_is_not_fifo(client, origin, err))
+        return false;
     AUTO_FREE char *topic = way == WAY_POP
                                 ? text_format("%s%s+%.*s", RETRY_PREFIX, group, SLICE_ARG(origin))
                                 : text_format("%s%s", RETRY_PREFIX, group);

@@ -159,6 +159,7 @@ const struct method CHANGE_INVISIBLE_DURATION = {
     .handle = handle_change};
 
 enum forward_step {
+    FORWARD_HIDES, /* Which also shows that the handle is the current one. */
     FORWARD_COPIES,
     FORWARD_ACKS,
 };
@@ -203,17 +204,19 @@ static void handle_forward(struct grpc_call *call)
     if (call->stream->step == FORWARD_ACKS) {
         leases_remove(sdk_client_find(call), &named.ack);
         op_ack(call->context, call->caller, &named.ack, 1);
-    } else if (check_record(call, &named)) {
+    } else if (call->stream->step == FORWARD_COPIES) {
         op_send_back(call->context, call->caller,
                      &(struct send_back_args){.group = named.group,
                                               .log_offset = (int64_t)named.receipt.log_offset,
                                               .delay_level = -1});
+    } else if (check_record(call, &named)) {
+        op_keep_hidden(call->context, call->caller, named.ack, LEASE_MS);
     }
 }
 
-static void go_on_to_ack(struct caller caller)
+static void take_next_step(struct caller caller)
 {
-    stream_of(caller)->step = FORWARD_ACKS;
+    stream_of(caller)->step++;
     stream_run_again(stream_of(caller));
 }
 
@@ -221,17 +224,30 @@ static void go_on_to_ack(struct caller caller)
 static void on_copied(struct caller caller, const struct stored *stored)
 {
     (void)stored;
-    go_on_to_ack(caller);
+    take_next_step(caller);
 }
 
-static void on_forwarded(struct caller caller, const struct acked *acked)
+static void on_hidden_or_acked(struct caller caller, const struct acked *acked)
 {
-    method_answer_durability(stream_of(caller), acked->durability);
+    if (stream_of(caller)->step == FORWARD_HIDES)
+        take_next_step(caller);
+    else
+        method_answer_durability(stream_of(caller), acked->durability);
+}
+
+/* With a stale handle the message is done with, or is another consumer's. An SDK would repeat the
+ * call for ever unless it succeeds. */
+static void on_forward_refused(struct caller caller, enum refusal cause, const char *remark)
+{
+    if (cause == REFUSAL_STALE_HANDLE)
+        method_done(caller);
+    else
+        method_refuse(caller, cause, remark);
 }
 
 const struct method FORWARD_TO_DEAD_LETTERS = {
-    .kind = {.protocol = {STREAM_CALLS, .refuse = method_refuse, .done = go_on_to_ack,
-                          .stored = on_copied, .acked = on_forwarded},
+    .kind = {.protocol = {STREAM_CALLS, .refuse = on_forward_refused, .done = take_next_step,
+                          .stored = on_copied, .acked = on_hidden_or_acked},
              .request_max = REQUEST_MAX,
              .run = method_run},
     .name = "ForwardMessageToDeadLetterQueue",

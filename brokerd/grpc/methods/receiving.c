@@ -24,6 +24,7 @@ struct receiving {
     struct sdk_client *client; /* Its origin is held. */
     int64_t until_ms;
     bool renews;
+    bool has_popped;  /* Messages, of which none was for the answer. */
     bool awaits_room; /* It has given back a message for want of that. */
     VECTOR(struct receipt) leased;
     size_t topic_size;
@@ -193,6 +194,7 @@ static void on_popped(struct caller caller, const struct popped *popped)
         last.delivery_timestamp = duration_of(&arena, clock_wall_ms());
         stream_answer(stream, &last);
     } else if (popped->count > 0 && !is_gone) {
+        receiving->has_popped = true;
         stream_run_again(stream);
     } else {
         answer_nothing(stream);
@@ -296,7 +298,8 @@ static void handle_receive(struct grpc_call *call)
                               .expression_type = is_sql ? SLICE(SQL_TYPE) : SLICE(""),
                               .expression = filter ? slice_of_field(filter->expression) : SLICE(""),
                               .is_ordered = policy_is_ordered(call->context, group, topic),
-                              .attempt = slice_of_field(request->attempt_id)});
+                              .attempt = slice_of_field(request->attempt_id),
+                              .is_new_attempt = receiving->has_popped});
 }
 
 const struct method RECEIVE_MESSAGE = {
