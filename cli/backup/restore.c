@@ -14,6 +14,7 @@
 #include "proto/replicas.h"
 #include "storaged/store/disk/store_file.h"
 #include "storaged/store/disk/tree.h"
+#include "storaged/store/log/scanner.h"
 #include "storaged/store/queue/queue_rebuilder.h"
 
 enum {
@@ -199,12 +200,29 @@ static bool record_queue_starts(struct store *store, struct error *err)
     return resume_point_write(store->own_folder, point, err);
 }
 
+/* The backup's offsets lack where pops have begun, or been reset to, in the log that follows it. */
+static bool take_later_offsets(struct store *store, uint64_t from, uint64_t end, struct error *err)
+{
+    AUTO_SCANNER struct scanner scanner = scanner_over(&store->log, from, end, SCAN_LENGTHS);
+    if (!offsets_load(&store->offsets, store->root, store->own_folder, true, err))
+        return false;
+    for (struct scan_item item; scanner_next_record(&scanner, &item, err);) {
+        if (item.kind != SCAN_RECORD)
+            return offsets_sync(&store->offsets, err);
+        if (record_has_offset_notes(&item.record))
+            store_take_offset_notes(store, &item.record);
+    }
+    return false;
+}
+
 static bool restore(struct restoration *plan, const struct settings *settings, struct error *err)
 {
     AUTO_FREE struct store *store = NEW(struct store);
     store_init(store, settings);
     bool ok = (lay_out(plan, store, err) && forget_standing(store, err) &&
-               rebuild_queues(store, plan->check.end, err) && record_queue_starts(store, err)) ||
+               rebuild_queues(store, plan->check.end, err) && record_queue_starts(store, err) &&
+               (!plan->next.folder ||
+                take_later_offsets(store, plan->base.log_end, plan->check.end, err))) ||
               error_remedy(err, "Empty %s and the log's folder before you try again.", store->root);
     store_close(store);
     return ok;

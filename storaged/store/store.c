@@ -1,6 +1,7 @@
 #include "storaged/store/store.h"
 
 #include "common/log/log.h"
+#include "common/record/name.h"
 
 enum {
     DAMAGES_LISTED_MAX = 20,
@@ -67,6 +68,20 @@ void store_forget_damage(struct store *store, uint64_t offset)
             store->damaged_records--;
             return;
         }
+    }
+}
+
+void store_take_offset_notes(struct store *store, const struct record *record)
+{
+    uint64_t log_offset = record->stamp.commitlog_offset;
+    struct reader r = reader_over(record->body);
+    for (struct offset_note note; offset_note_read(&r, &note);) {
+        struct slice group = note.name;
+        struct slice topic = name_split_topic(&group);
+        if (topic_name_is_valid(topic) && group_name_is_valid(group) &&
+            !deletions_cover_topic(&store->deletions, topic, log_offset))
+            offsets_take_logged(&store->offsets, topic, group, note.queue_id, note.value,
+                                log_offset);
     }
 }
 

@@ -136,3 +136,6 @@ static inline uint64_t store_settled_offset(const struct store *store)
 {
     return store->settings->enable_controller_mode ? store->settled : store->log.durable;
 }
+
+/* Sets the offsets that the record has, in a store whose table is not that of the log's writer. */
+void store_take_offset_notes(struct store *store, const struct record *record);

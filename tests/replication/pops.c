@@ -52,3 +52,34 @@ Test(slave, forgets_the_pops_that_its_master_has_lost)
     cr_assert_str_eq(pop(&pair.master->client, "g", "T", "maxMsgNums=1").bodies, "T-0 ");
     AWAIT(rig_store_number(pair.slave, "poppedUnacknowledged") == 1);
 }
+
+static struct pair pair_that_copies_no_offsets(void)
+{
+    struct pair pair =
+        pair_started("slaveSyncInterval=3600000\naccessMessageInMemoryMaxRatio=0\n", SYNC_MASTER);
+    await_replicated(pair.master);
+    send_numbered(&pair.master->client, "T", 0, 0, 3);
+    return pair;
+}
+
+Test(promotion, keeps_where_a_group_has_begun_to_pop)
+{
+    struct clock_skew *clock = movable_clock();
+    struct pair pair = pair_that_copies_no_offsets();
+    cr_assert_eq(pop(&pair.master->client, "g", "T", "initMode=1").count, 0);
+    send_text(&pair.master->client, "T", 0, "after");
+    AWAIT(strstr(rig_do(pair.slave, "grep -ac T@g store/gantry/offsets || true"), "1"));
+    cr_assert_str_eq(pop_all_after_promotion(pair, clock), "after ");
+}
+
+Test(promotion, keeps_a_reset_of_a_group_that_pops)
+{
+    struct clock_skew *clock = movable_clock();
+    struct pair pair = pair_that_copies_no_offsets();
+    ASSERT_CODE(ack(&pair.master->client, pop(&pair.master->client, "g", "T", "").all[0]),
+                RESPONSE_SUCCESS);
+    rig_do(pair.master, "gantry group reset g T --to latest -c broker.conf");
+    send_text(&pair.master->client, "T", 0, "after");
+    await_replicated(pair.master);
+    cr_assert_str_eq(pop_all_after_promotion(pair, clock), "after ");
+}

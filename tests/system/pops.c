@@ -360,3 +360,39 @@ Test(pops, lag_by_what_is_hidden_or_not_yet_popped)
     AWAIT(strstr(rig_do(rig, "gantry group lag g -c broker.conf"),
                  "Total lag: 6\nTimers waiting: 1\n"));
 }
+
+#define NOTHING_IS_RECENT "accessMessageInMemoryMaxRatio=0\n"
+
+Test(pops, begin_at_the_first_message_of_a_queue_that_their_topic_gains)
+{
+    struct rig *rig = rig_with(NOTHING_IS_RECENT, 1);
+    struct client *client = &rig->client;
+    cr_assert_eq(pop(client, "g", "T", "initMode=1").count, 0);
+    make_topic(client, "T", 5);
+    send_text(client, "T", 4, "new");
+    cr_assert_str_eq(pop(client, "g", "T", "initMode=1 pollTime=60000").bodies, "new ");
+}
+
+Test(acks, count_for_a_queue_that_their_topic_has_lost)
+{
+    struct rig *rig = rig_with("", 0);
+    struct client *client = &rig->client;
+    send_text(client, "T", 3, "popped");
+    struct popped popped = pop(client, "g", "T", "").all[0];
+    make_topic(client, "T", 1);
+    ASSERT_CODE(ack(client, popped), RESPONSE_SUCCESS);
+    cr_assert_eq(rig_store_number(rig, "poppedUnacknowledged"), 0);
+    popped.queue_id = 9;
+    ASSERT_CODE(ack(client, popped), RESPONSE_NO_MESSAGE);
+}
+
+Test(pops, are_where_a_reset_says_that_it_moves_them_from)
+{
+    struct rig *rig = rig_with(IDLE_CHECKPOINTER, 2);
+    struct pops pops = pop(&rig->client, "g", "T", "");
+    for (size_t i = 0; i < pops.count; i++)
+        ASSERT_CODE(ack(&rig->client, pops.all[i]), RESPONSE_SUCCESS);
+    ASSERT_CONTAINS(
+        rig_do(rig, "gantry group reset g T --to earliest --dry-run --json -c broker.conf"),
+        "\"queueId\":0,\"from\":2");
+}

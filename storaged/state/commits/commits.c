@@ -1,9 +1,6 @@
 #include "storaged/state/commits/commits.h"
 
 #include "common/clock/clock.h"
-#include "common/record/name.h"
-
-#define COMMIT_TOPIC "gantry:commit"
 
 enum {
     RECORD_NOTES_SIZE = 2 * KIB /* With one more, they fit in the smallest log file. */
@@ -39,33 +36,12 @@ static void close_commits(void *self)
     VECTOR_FREE(&commits->unconfirmed);
 }
 
-static bool wants(const struct record *record)
-{
-    return (record->sys_flag & SYS_FLAG_TRANSACTION_MASK) == SYS_FLAG_TRANSACTION_ROLLBACK &&
-           slice_equals(record->topic, SLICE(COMMIT_TOPIC));
-}
-
-static void take_notes(struct commits *commits, const struct record *record)
-{
-    struct store *store = commits->store;
-    uint64_t log_offset = record->stamp.commitlog_offset;
-    struct reader r = reader_over(record->body);
-    for (struct offset_note note; offset_note_read(&r, &note);) {
-        struct slice group = note.name;
-        struct slice topic = name_split_topic(&group);
-        if (topic_name_is_valid(topic) && group_name_is_valid(group) &&
-            !deletions_cover_topic(&store->deletions, topic, log_offset))
-            offsets_take_logged(&store->offsets, topic, group, note.queue_id, note.value,
-                                log_offset);
-    }
-    commits->has_unsynced = true;
-}
-
 static void apply(void *self, const struct record *record)
 {
     struct commits *commits = self;
     if (commits->store->is_slave) {
-        take_notes(commits, record);
+        store_take_offset_notes(commits->store, record);
+        commits->has_unsynced = true;
     } else if (commits->listed.size > 0) {
         commits->position += commits->listed.size;
         commits->ticket += commits->listed.size;
@@ -120,7 +96,7 @@ const struct machine COMMITS = {
     .size = sizeof(struct commits),
     .open = open_commits,
     .close = close_commits,
-    .wants = wants,
+    .wants = record_has_offset_notes,
     .apply = apply,
     .due = due,
     .build = build,

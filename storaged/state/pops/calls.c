@@ -54,7 +54,10 @@ static void reset(void *self, void *argument)
     if (reset->offset >= 0)
         offsets_commit(&pops->store->offsets, place.topic, place.group, place.queue_id,
                        reset->offset);
-    pops_forget(pops, cursors_find(&pops->cursors, place));
+    struct cursor *cursor = cursors_find(&pops->cursors, place);
+    if (cursor)
+        offsets_note(&pops->store->offsets, place.topic, place.group, place.queue_id);
+    pops_forget(pops, cursor);
     for (struct name_link *link = name_index_first(&pops->cursors.by_group, place.group);
          link && place.topic.size == 0; link = link->next)
         pops_forget(pops, CONTAINER_OF(link, struct cursor, of_group));

@@ -49,21 +49,37 @@ static struct standing look_at(struct store *store, const struct cursor *cursor,
     return found;
 }
 
+static struct standing look_in(const struct asking *asking, uint32_t index)
+{
+    struct reader_place place = place_at(asking->query, index);
+    return look_at(asking->store, cursors_find(asking->cursors, place), place);
+}
+
+/* Then a queue where it has no offset has been added since, and all in it is new to the group. */
+static bool has_begun_in_topic(const struct asking *asking)
+{
+    for (uint32_t i = 0; i < queue_count_of(asking->query); i++)
+        if (look_in(asking, i).position >= 0)
+            return true;
+    return false;
+}
+
 /* In all queues at once, or those that are looked in later would begin after their newest messages.
  */
 static void begin_anew(const struct asking *asking)
 {
     const struct query *query = asking->query;
     struct store *store = asking->store;
+    bool from_first = (query->flags & QUERY_POP_FROM_FIRST) || has_begun_in_topic(asking);
     for (uint32_t i = 0; i < queue_count_of(query); i++) {
         struct reader_place place = place_at(query, i);
-        struct standing found = look_at(store, cursors_find(asking->cursors, place), place);
-        bool from_first = found.is_young || (query->flags & QUERY_POP_FROM_FIRST);
+        struct standing found = look_in(asking, i);
         if (found.position >= 0)
             continue;
         stale_readers_trust(store, place);
         offsets_commit(&store->offsets, place.topic, place.group, place.queue_id,
-                       from_first ? 0 : (int64_t)found.length);
+                       from_first || found.is_young ? 0 : (int64_t)found.length);
+        offsets_note(&store->offsets, place.topic, place.group, place.queue_id);
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * Slaves copy all offsets now and then, and one that lags only repeats messages. But a group that
  * has none, or one from before it was moved back, would skip some. So under a controller those are
- * noted here, as is any commit that is to be answered. Each note is
+ * noted here, as is any commit that is to be answered. So, always, is where a group's pops begin or
+ * are reset to, for the claims that follow in the log rest on that. Each note is
  *
  *   queue id 4, offset 8, 2 + "topic@group"
  *
@@ -15,6 +16,15 @@
 #include "common/bytes/buffer.h"
 #include "common/bytes/reader.h"
 #include "common/error/error.h"
+#include "common/record/record.h"
+
+#define COMMIT_TOPIC "gantry:commit"
+
+static inline bool record_has_offset_notes(const struct record *record)
+{
+    return (record->sys_flag & SYS_FLAG_TRANSACTION_MASK) == SYS_FLAG_TRANSACTION_ROLLBACK &&
+           slice_equals(record->topic, SLICE(COMMIT_TOPIC));
+}
 
 struct offset_note {
     struct slice name;

@@ -1,6 +1,7 @@
 /* `gantry backup` and `gantry restore`. tests/chaos/backups.c has them under traffic. */
 #include <inttypes.h>
 
+#include "tests/harness/pops.h"
 #include "tests/system/commands.h"
 
 #define BACKUP(rig, flags)  rig_shell(rig, "gantry backup backups -c broker.conf %s", flags)
@@ -81,6 +82,25 @@ Test(backup, is_restored_to_a_time_before_a_deletion)
     cr_assert_eq(figure_of(BACKUP(rig, "--json"), "checkedRecords"), 401);
     rig_do(rig, "rm -r backups/$(ls backups | tail -1)");
     ASSERT_EXIT(RESTORE(rig, "--dry-run"), 0, "planned");
+}
+
+Test(backup, is_restored_to_a_time_after_a_reset_of_a_group_that_pops)
+{
+    struct clock_skew *skew = movable_clock();
+    struct rig *rig = rig_started(SMALL_FILES);
+    send_numbered(&rig->client, "T", 0, 0, 3);
+    ASSERT_CODE(ack(&rig->client, pop(&rig->client, "g", "T", "").all[0]), RESPONSE_SUCCESS);
+    ASSERT_EXIT(BACKUP(rig, ""), 0, "backups/");
+    rig_do(rig, "gantry group reset g T --to latest -c broker.conf");
+    send_text(&rig->client, "T", 0, "after");
+    int64_t wanted_ms = clock_wall_ms() + 30000;
+    skew->passed_ms += 60000;
+    ASSERT_EXIT(BACKUP(rig, ""), 0, "backups/");
+
+    lose_store(rig);
+    ASSERT_EXIT(RESTORE(rig, scratch_path("--to @%" PRId64, wanted_ms)), 0, "restored");
+    rig_start(rig);
+    cr_assert_str_eq(pop_all(&rig->client, "g", "T"), "after ");
 }
 
 Test(backup, that_is_damaged_or_half_restored_does_not_pass_for_whole)
