@@ -53,29 +53,31 @@ Test(slave, forgets_the_pops_that_its_master_has_lost)
     AWAIT(rig_store_number(pair.slave, "poppedUnacknowledged") == 1);
 }
 
-static struct pair pair_that_copies_no_offsets(void)
+static struct pair pair_after_its_only_copy_of_offsets(void)
 {
-    struct pair pair =
-        pair_started("slaveSyncInterval=3600000\naccessMessageInMemoryMaxRatio=0\n", SYNC_MASTER);
-    await_replicated(pair.master);
+    struct pair pair = pair_new("slaveSyncInterval=3600000\naccessMessageInMemoryMaxRatio=0\n", "");
     send_numbered(&pair.master->client, "T", 0, 0, 3);
+    commit_offset(&pair.master->client, "first", "T", 0, 1);
+    rig_start(pair.slave);
+    AWAIT(stored_offset(&pair.slave->client, "first", "T", 0) == 1);
     return pair;
 }
 
 Test(promotion, keeps_where_a_group_has_begun_to_pop)
 {
     struct clock_skew *clock = movable_clock();
-    struct pair pair = pair_that_copies_no_offsets();
+    struct pair pair = pair_after_its_only_copy_of_offsets();
     cr_assert_eq(pop(&pair.master->client, "g", "T", "initMode=1").count, 0);
     send_text(&pair.master->client, "T", 0, "after");
-    AWAIT(strstr(rig_do(pair.slave, "grep -ac T@g store/gantry/offsets || true"), "1"));
+    await_replicated(pair.master);
+    AWAIT(stored_offset(&pair.slave->client, "g", "T", 0) == 3);
     cr_assert_str_eq(pop_all_after_promotion(pair, clock), "after ");
 }
 
 Test(promotion, keeps_a_reset_of_a_group_that_pops)
 {
     struct clock_skew *clock = movable_clock();
-    struct pair pair = pair_that_copies_no_offsets();
+    struct pair pair = pair_after_its_only_copy_of_offsets();
     ASSERT_CODE(ack(&pair.master->client, pop(&pair.master->client, "g", "T", "").all[0]),
                 RESPONSE_SUCCESS);
     rig_do(pair.master, "gantry group reset g T --to latest -c broker.conf");

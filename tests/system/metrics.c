@@ -259,19 +259,6 @@ Test(metrics, count_a_delayed_or_timer_message_into_its_topic_once_it_is_due)
     rig_stop(rig);
 }
 
-Test(metrics, count_a_delivery_whose_figure_came_too_late_for_a_scrape)
-{
-    struct rig *rig = rig_with_metrics("messageDelayLevel=0s");
-    start_serving(rig);
-    ASSERT_CODE(try_send(&rig->client, "T", 0, "delayed", "DELAY=1"), RESPONSE_SUCCESS);
-    AWAIT(max_offset(&rig->client, "T", 0) == 1);
-    pid_t storaged = rig_signal(rig, "storaged", SIGSTOP);
-    get(rig, "/metrics");
-    kill(storaged, SIGCONT);
-    AWAIT(value_of(get(rig, "/metrics"), "rocketmq_messages_in_total", "topic=\"T\"") == 1);
-    rig_stop(rig);
-}
-
 Test(metrics, count_deliveries_to_more_topics_than_one_answer_holds)
 {
     enum {

@@ -15,8 +15,11 @@ void deliveries_free(struct deliveries *deliveries)
     VECTOR_FREE(&deliveries->taken);
 }
 
-static void take_next(struct deliveries *deliveries, struct state *state)
+void deliveries_take(struct deliveries *deliveries, struct state *state, uint64_t number)
 {
+    if (number == deliveries->number)
+        return;
+    deliveries->number = number;
     deliveries_free(deliveries);
     WITH_LOCK(&state->store->queues.mutex);
     for (struct delivery_total *total; deliveries->taken.count < TOPICS_PER_ANSWER &&
@@ -27,9 +30,7 @@ static void take_next(struct deliveries *deliveries, struct state *state)
 bool deliveries_send(struct deliveries *deliveries, struct state *state, struct link *link,
                      const Pb__Control *request, struct error *err)
 {
-    if (request->take_deliveries->number != deliveries->number)
-        take_next(deliveries, state);
-    deliveries->number = request->take_deliveries->number;
+    deliveries_take(deliveries, state, request->take_deliveries->number);
     struct delivery_total *const *taken = deliveries->taken.items;
     size_t count = deliveries->taken.count;
     AUTO_FREE Pb__Delivered **topics = messages_new(&pb__delivered__descriptor, count);

@@ -11,5 +11,7 @@ struct deliveries {
 };
 
 void deliveries_free(struct deliveries *deliveries);
+/* Makes `taken` the answer to the request of that number. */
+void deliveries_take(struct deliveries *deliveries, struct state *state, uint64_t number);
 MUST_USE bool deliveries_send(struct deliveries *deliveries, struct state *state, struct link *link,
                               const Pb__Control *request, struct error *err);
