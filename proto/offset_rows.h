@@ -26,10 +26,8 @@
 /* One in this queue plus another's id says that a slave has taken a commit there itself, which its
  * master has yet to hear of. */
 #define QUEUES_OF_OWN (QUEUE_OF_READERS | UINT32_C(1) << 24)
-/* Likewise, a master has there the length of that queue when the group was last reset or moved
- * back.
- */
-#define QUEUES_OF_MOVES (QUEUE_OF_READERS | UINT32_C(2) << 24)
+/* One in this queue has the low 47 bits of the log's end when the group began to pop the topic. */
+#define QUEUE_OF_BEGINNING (QUEUE_OF_READERS | UINT32_C(2) << 24)
 
 enum {
     OFFSET_ROWS_AT = 40,

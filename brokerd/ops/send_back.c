@@ -54,8 +54,36 @@ static struct record copy_of(struct context *context, const struct record *faile
     return copy;
 }
 
-static void store_copy(struct context *context, struct caller caller, struct slice group,
-                       const struct record *failed, struct record *copy, enum series_kind kind)
+/* A change is stored only with the current handle. The ack is last, so that no prefix of the log
+ * has it without the letter. */
+static bool store_with_ack(struct context *context, struct caller caller, struct pop_event ack,
+                           const struct record *letter, struct append_terms terms)
+{
+    struct pop_draft drafts[2] = {0};
+    struct pop_event change = ack;
+    change.kind = POP_CHANGE;
+    change.new_pop_ms = ack.pop_ms;
+    pop_draft_add(&drafts[0], &change);
+    pop_draft_add(&drafts[1], &ack);
+    const struct record records[] = {pop_draft_record(&drafts[0]), *letter,
+                                     pop_draft_record(&drafts[1])};
+    size_t size = record_size(&records[0]) + record_size(letter) + record_size(&records[2]);
+    struct writer entry;
+    bool has_room = pending_appends_reserve(&context->store, caller, size, false, &entry);
+    for (size_t i = 0; has_room && i < COUNT_OF(records); i++)
+        record_write(&entry, &records[i]);
+    terms.condition = append_if(MACHINE_POPS, 0);
+    terms.waits = true;
+    if (has_room)
+        pending_appends_commit(&context->store, caller, &entry, COUNT_OF(records), &terms);
+    buffer_free(&drafts[0].body);
+    buffer_free(&drafts[1].body);
+    return has_room;
+}
+
+static void store_copy(struct context *context, struct caller caller,
+                       const struct send_back_args *args, const struct record *failed,
+                       struct record *copy, enum series_kind kind)
 {
     struct slice origin = properties_find(copy->properties, SLICE("RETRY_TOPIC"));
     struct append_terms terms = message_terms(context, copy);
@@ -65,9 +93,11 @@ static void store_copy(struct context *context, struct caller caller, struct sli
         terms.condition = append_if(MACHINE_DELETIONS, failed->stamp.commitlog_offset);
         terms.is_moot_if_deleted = true;
     }
-    if (pending_appends_add(&context->store, caller, copy, &terms) &&
-        catalog_has_topic(&context->catalog, origin, &(struct topic){0}))
-        tallies_count(&context->tallies, tallies_obtain(&context->tallies, kind, origin, group), 1,
+    bool is_added = args->ack ? store_with_ack(context, caller, *args->ack, copy, terms)
+                              : pending_appends_add(&context->store, caller, copy, &terms);
+    if (is_added && catalog_has_topic(&context->catalog, origin, &(struct topic){0}))
+        tallies_count(&context->tallies,
+                      tallies_obtain(&context->tallies, kind, origin, args->group), 1,
                       record_size(copy));
 }
 
@@ -88,8 +118,7 @@ static void send_back(struct context *context, struct caller caller,
     AUTO_FREE char *retry_topic = text_format("%s%.*s", RETRY_PREFIX, SLICE_ARG(group_name));
     uint32_t queue_id = 0;
     struct record failed;
-    bool has_retry_topic =
-        group->retry_queues > 0 && topic_name_is_portable(slice_of_text(retry_topic));
+    bool has_retry_topic = !args->ack && topic_name_is_portable(slice_of_text(retry_topic));
     if ((has_retry_topic &&
          !find_retry_queue(context, caller, slice_of_text(retry_topic), group, &queue_id)) ||
         !record_at(&context->store, caller, offset, &failed))
@@ -109,7 +138,7 @@ static void send_back(struct context *context, struct caller caller,
         retry.queue_id = queue_id;
         message_delay(context, &retry, level > 0 ? level : FIRST_RETRY_LEVEL + tries);
         if (has_retry_topic && retry.properties.size <= RECORD_PROPERTIES_ROOM) {
-            store_copy(context, caller, group_name, &failed, &retry, SERIES_SEND_BACK);
+            store_copy(context, caller, args, &failed, &retry, SERIES_SEND_BACK);
             return;
         }
         if (retry_counts_add(&context->clients->retry_counts, group_name, offset, limit - tries)) {
@@ -122,7 +151,7 @@ static void send_back(struct context *context, struct caller caller,
     if (copy.properties.size > RECORD_PROPERTIES_ROOM)
         copy.properties = failed.properties;
     if (send_to_dead_letters(context, caller, group_name, &copy, dead_letter_topic))
-        store_copy(context, caller, group_name, &failed, &copy, SERIES_DEAD_LETTER);
+        store_copy(context, caller, args, &failed, &copy, SERIES_DEAD_LETTER);
 }
 
 void op_send_back(struct context *context, struct caller caller, const struct send_back_args *args)
@@ -132,7 +161,7 @@ void op_send_back(struct context *context, struct caller caller, const struct se
         return;
     if (!(context->settings->broker_permission & PERMISSION_WRITE))
         caller_refuse(caller, REFUSAL_FORBIDDEN, "this broker's brokerPermission forbids sending");
-    else if (group.retry_queues == 0 && args->delay_level >= 0)
+    else if (group.retry_queues == 0 && !args->ack)
         caller_done(caller); /* The group has asked for no retries. */
     else
         send_back(context, caller, args, &group);

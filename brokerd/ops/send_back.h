@@ -7,12 +7,16 @@
 #pragma once
 
 #include "brokerd/ops/send.h"
+#include "common/record/pop.h"
 
 struct send_back_args {
     struct slice group;
     int64_t log_offset;
     int64_t delay_level; /* 0: the next that is due. Negative: it is a dead letter now. */
     int64_t retry_limit; /* Or RETRY_LIMIT_OF_GROUP. */
+    /* Or NULL. The ack of a popped message, which is stored with its dead letter: both or neither.
+     * Unless its handle is the current one, that is refused as stale. */
+    const struct pop_event *ack;
 };
 
 /* Answers `stored`, or `done` if there is nothing to store. */

@@ -225,6 +225,8 @@ static void answer(struct store_client *client, struct pending_append *append,
     case APPEND_SUPERSEDED:
         if (append->terms.condition.machine == MACHINE_TIMERS)
             caller_refuse(append->caller, REFUSAL_CANNOT_RECALL, "the message has come due");
+        else if (append->terms.condition.machine == MACHINE_POPS)
+            caller_refuse(append->caller, REFUSAL_STALE_HANDLE, "the handle is stale");
         else
             caller_refuse(append->caller, REFUSAL_DECIDED_ALREADY,
                           "the transaction is decided already, and the first decision stands");

@@ -127,7 +127,6 @@ static void follow_set(struct loop *loop, struct lane_set *lanes)
     }
     set_gauge(&lanes->gauges->is_failing, threads_are_failing(loop->threads));
     settle(loop);
-    commits_tend(loop->threads->state);
 }
 
 static bool serve_lanes(struct loop *loop, struct lane_set *lanes, bool *worked, struct error *err)
@@ -154,6 +153,7 @@ static bool serve_lanes(struct loop *loop, struct lane_set *lanes, bool *worked,
         if (ring_publish(&lanes->lanes[i].replies) || has_news)
             doorbell_ring(&lanes->lanes[i].brokerd_bell);
     }
+    commits_tend(loop->threads->state);
     /* Without brokerd no slave would get what is delivered. */
     uint64_t taken = appends_settle_scheduler(&loop->appends);
     loop->schedule_due_ms = has_controller && lanes->count == 0

@@ -100,16 +100,11 @@ static void commit_offset(struct queries *queries, const struct query *query)
     if (!(query->flags & QUERY_RESETS) && stale_readers_refuse_commit(store, place, query->offset))
         return;
     if ((query->flags & QUERY_HANDS_BACK) &&
-        offsets_may_predate_move(&store->offsets, query->topic, query->name, query->queue_id,
-                                 query->offset))
+        offsets_has_moved_back(&store->offsets, query->topic, query->name, query->queue_id))
         return;
-    int64_t before = -1;
-    if ((query->flags & QUERY_RESETS) ||
-        (offsets_get(&store->offsets, query->topic, query->name, query->queue_id, &before) &&
-         query->offset < before))
-        stale_readers_note_move(store, place);
     if (!store->is_slave)
-        offsets_commit(&store->offsets, query->topic, query->name, query->queue_id, query->offset);
+        offsets_move(&store->offsets, query->topic, query->name, query->queue_id, query->offset,
+                     query->flags & QUERY_RESETS);
     else if (!store->settings->enable_controller_mode)
         offsets_commit_own(&store->offsets, query->topic, query->name, query->queue_id,
                            query->offset);

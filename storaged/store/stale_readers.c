@@ -221,13 +221,6 @@ static struct bounds bounds_of(struct queue_table *queues, struct reader_place p
                  : (struct bounds){0};
 }
 
-void stale_readers_note_move(struct store *store, struct reader_place place)
-{
-    if (!store->is_slave)
-        offsets_note_move(&store->offsets, place.topic, place.group, place.queue_id,
-                          bounds_of(&store->queues, place).end);
-}
-
 bool stale_readers_refuse_pull(struct store *store, struct reader_place place, int64_t offset)
 {
     return judge(&store->stale_readers, place, STALE_BY_DELETION, false) &&

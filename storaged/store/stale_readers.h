@@ -84,9 +84,6 @@ static inline void stale_readers_trust(struct store *store, struct reader_place 
     stale_readers_end(store, place, STALE_IN_ANY_WAY);
 }
 
-/* offsets_note_move, unless the store is a slave's. It takes the queues' mutex. */
-void stale_readers_note_move(struct store *store, struct reader_place place);
-
 /* These take the queues' mutex, and trust a group that is where it should be. */
 /* Also true of any group's commit beyond the end of a queue whose topic has been deleted. */
 bool stale_readers_refuse_commit(struct store *store, struct reader_place place, int64_t offset);

@@ -368,9 +368,21 @@ Test(pops, begin_at_the_first_message_of_a_queue_that_their_topic_gains)
     struct rig *rig = rig_with(NOTHING_IS_RECENT, 1);
     struct client *client = &rig->client;
     cr_assert_eq(pop(client, "g", "T", "initMode=1").count, 0);
-    make_topic(client, "T", 5);
+    make_topic(client, "T", 6);
+    send_text(client, "T", 5, "named");
+    cr_assert_str_eq(pop(client, "g", "T", "initMode=1 queueId=5").bodies, "named ");
     send_text(client, "T", 4, "new");
     cr_assert_str_eq(pop(client, "g", "T", "initMode=1 pollTime=60000").bodies, "new ");
+}
+
+Test(pops, begin_at_the_end_of_an_old_queue_whatever_the_group_has_in_others)
+{
+    struct rig *rig = rig_with(NOTHING_IS_RECENT, 1);
+    struct client *client = &rig->client;
+    commit_offset(client, "g", "T", 1, 0);
+    cr_assert_eq(pop(client, "g", "T", "initMode=1 queueId=2").count, 0);
+    cr_assert_eq(pop(client, "g", "T", "initMode=1").count, 0);
+    cr_assert_eq(stored_offset(client, "g", "T", 0), 1);
 }
 
 Test(acks, count_for_a_queue_that_their_topic_has_lost)

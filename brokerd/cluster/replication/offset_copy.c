@@ -140,20 +140,36 @@ static Pb__GroupOffset *add_copy(struct offset_lists *lists, const Pb__GroupOffs
     return copy;
 }
 
+/* The master's log has any reset of these, which takes their place once it is here. So none is
+ * listed until then. */
+static bool list_own_commits(struct replication *replication, struct client *client,
+                             struct parcel *out, size_t *out_count, struct error *err)
+{
+    AUTO_PARCEL struct parcel before = {0};
+    bool has_caught_up = false;
+    if (!list_here(replication, true, &before, err) ||
+        (before.control->offset_list->n_offsets > 0 &&
+         !await_masters_end(replication, client, &has_caught_up, err)) ||
+        (has_caught_up && !list_here(replication, true, out, err)))
+        return false;
+    *out_count = has_caught_up ? out->control->offset_list->n_offsets : 0;
+    return true;
+}
+
 /* What consumers have committed here while the master was away, where that is further on. The lists
  * then have it too, which ends the matter: handed back again, it could undo a reset. */
 static bool hand_back_commits(struct replication *replication, struct client *client,
                               struct offset_lists *lists, struct error *err)
 {
     AUTO_PARCEL struct parcel own = {0};
-    if (!list_here(replication, true, &own, err))
+    size_t own_count = 0;
+    if (!list_own_commits(replication, client, &own, &own_count, err))
         return false;
-    const Pb__OffsetList *here = own.control->offset_list;
     size_t count = lists->groups.count;
-    if (here->n_offsets > 0)
+    if (own_count > 0)
         VECTOR_SORT(&lists->groups, compare_queues);
-    for (size_t i = 0; i < here->n_offsets; i++) {
-        const Pb__GroupOffset *ours = here->offsets[i];
+    for (size_t i = 0; i < own_count; i++) {
+        const Pb__GroupOffset *ours = own.control->offset_list->offsets[i];
         Pb__GroupOffset **theirs = count > 0 ? bsearch(&ours, lists->groups.items, count,
                                                        sizeof(Pb__GroupOffset *), compare_queues)
                                              : NULL;

@@ -158,12 +158,6 @@ const struct method CHANGE_INVISIBLE_DURATION = {
     .needs = {READER_NEEDS("topic")},
     .handle = handle_change};
 
-enum forward_step {
-    FORWARD_HIDES, /* Which also shows that the handle is the current one. */
-    FORWARD_COPIES,
-    FORWARD_ACKS,
-};
-
 /* Or a made-up handle would show its maker any message of the log. */
 static bool check_record(struct grpc_call *call, const struct named *named)
 {
@@ -194,45 +188,22 @@ static ProtobufCBinaryData handle_of_dead_letter(const struct grpc_call *call)
     return receipt_write(call->arena, &receipt);
 }
 
-/* The copy is stored before the ack, so a death in between repeats the message, and loses none. */
+/* The lease goes on until its next renewal is refused, so the call can be repeated. */
 static void handle_forward(struct grpc_call *call)
 {
     const Mq__ForwardMessageToDeadLetterQueueRequest *request = call->request;
     struct named named = {.topic = name_of(request->topic), .group = name_of(request->group)};
-    if (!read_named(call, handle_of_dead_letter(call), &named))
-        return;
-    if (call->stream->step == FORWARD_ACKS) {
-        leases_remove(sdk_client_find(call), &named.ack);
-        op_ack(call->context, call->caller, &named.ack, 1);
-    } else if (call->stream->step == FORWARD_COPIES) {
+    if (read_named(call, handle_of_dead_letter(call), &named) && check_record(call, &named))
         op_send_back(call->context, call->caller,
                      &(struct send_back_args){.group = named.group,
                                               .log_offset = (int64_t)named.receipt.log_offset,
-                                              .delay_level = -1});
-    } else if (check_record(call, &named)) {
-        op_keep_hidden(call->context, call->caller, named.ack, LEASE_MS);
-    }
+                                              .delay_level = -1,
+                                              .ack = &named.ack});
 }
 
-static void take_next_step(struct caller caller)
+static void on_forwarded(struct caller caller, const struct stored *stored)
 {
-    stream_of(caller)->step++;
-    stream_run_again(stream_of(caller));
-}
-
-/* The ack comes after it in the log, and its answer says how far both have got. */
-static void on_copied(struct caller caller, const struct stored *stored)
-{
-    (void)stored;
-    take_next_step(caller);
-}
-
-static void on_hidden_or_acked(struct caller caller, const struct acked *acked)
-{
-    if (stream_of(caller)->step == FORWARD_HIDES)
-        take_next_step(caller);
-    else
-        method_answer_durability(stream_of(caller), acked->durability);
+    method_answer_durability(stream_of(caller), stored->durability);
 }
 
 /* With a stale handle the message is done with, or is another consumer's. An SDK would repeat the
@@ -246,8 +217,7 @@ static void on_forward_refused(struct caller caller, enum refusal cause, const c
 }
 
 const struct method FORWARD_TO_DEAD_LETTERS = {
-    .kind = {.protocol = {STREAM_CALLS, .refuse = on_forward_refused, .done = take_next_step,
-                          .stored = on_copied, .acked = on_hidden_or_acked},
+    .kind = {.protocol = {STREAM_CALLS, .refuse = on_forward_refused, .stored = on_forwarded},
              .request_max = REQUEST_MAX,
              .run = method_run},
     .name = "ForwardMessageToDeadLetterQueue",

@@ -119,9 +119,9 @@ static void set_offset(struct state *state, const Pb__ChangeOffsets *change,
         (change->is_copy && deletions_cover_topic(&store->deletions, place.topic, change->as_of)))
         return;
     if (!change->is_copy) {
-        stale_readers_note_move(store, place);
         pops_reset(state, place, offset->offset);
-        offsets_commit(&store->offsets, place.topic, place.group, place.queue_id, offset->offset);
+        offsets_move(&store->offsets, place.topic, place.group, place.queue_id, offset->offset,
+                     !store->is_slave);
     } else if (!offsets_take_copy(&store->offsets, place.topic, place.group, place.queue_id,
                                   offset->offset, change->as_of)) {
         return;

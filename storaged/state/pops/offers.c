@@ -30,7 +30,7 @@ struct standing {
     int64_t position; /* See cursor_position. */
     uint64_t length;  /* As far as it is shown. */
     uint64_t first;
-    bool is_young; /* It has all its messages, and they are recent. */
+    uint64_t span; /* Of the log, from its first message on. */
 };
 
 static struct standing look_at(struct store *store, const struct cursor *cursor,
@@ -38,48 +38,44 @@ static struct standing look_at(struct store *store, const struct cursor *cursor,
 {
     WITH_LOCK(&store->queues.mutex);
     const struct queue *queue = queue_find(&store->queues, place.topic, place.queue_id);
-    struct standing found = {cursor_position(store, cursor, place), .is_young = true};
+    struct standing found = {.position = cursor_position(store, cursor, place)};
     if (queue && !queue->is_doomed) {
         found.length = queue_length_at(queue, store_visible_offset(store));
         found.first = queue_start(queue);
-        found.is_young = found.position < 0 && found.first == 0 &&
-                         store->log.written - queue->first_log_offset <=
-                             settings_in_memory_bytes(store->settings);
+        found.span = store->log.written - queue->first_log_offset;
     }
     return found;
 }
 
-static struct standing look_in(const struct asking *asking, uint32_t index)
+/* How much the log has grown since the group began to pop the topic, which may be now. */
+static uint64_t find_beginning(struct store *store, struct slice topic, struct slice group)
 {
-    struct reader_place place = place_at(asking->query, index);
-    return look_at(asking->store, cursors_find(asking->cursors, place), place);
-}
-
-/* Then a queue where it has no offset has been added since, and all in it is new to the group. */
-static bool has_begun_in_topic(const struct asking *asking)
-{
-    for (uint32_t i = 0; i < queue_count_of(asking->query); i++)
-        if (look_in(asking, i).position >= 0)
-            return true;
-    return false;
+    const uint64_t mask = (UINT64_C(1) << 47) - 1;
+    uint64_t written = store->log.written;
+    int64_t begun_at = (int64_t)(written & mask);
+    if (!offsets_get(&store->offsets, topic, group, QUEUE_OF_BEGINNING, &begun_at))
+        offsets_move(&store->offsets, topic, group, QUEUE_OF_BEGINNING, begun_at, true);
+    return (written - (uint64_t)begun_at) & mask;
 }
 
 /* In all queues at once, or those that are looked in later would begin after their newest messages.
- */
+ * All is new to the group in one that has come into use since it began. */
 static void begin_anew(const struct asking *asking)
 {
     const struct query *query = asking->query;
     struct store *store = asking->store;
-    bool from_first = (query->flags & QUERY_POP_FROM_FIRST) || has_begun_in_topic(asking);
+    uint64_t since_beginning = find_beginning(store, query->topic, query->name);
     for (uint32_t i = 0; i < queue_count_of(query); i++) {
         struct reader_place place = place_at(query, i);
-        struct standing found = look_in(asking, i);
+        struct standing found = look_at(store, cursors_find(asking->cursors, place), place);
+        bool is_young = found.first == 0 && found.span <= settings_in_memory_bytes(store->settings);
+        bool from_first =
+            is_young || found.span <= since_beginning || (query->flags & QUERY_POP_FROM_FIRST);
         if (found.position >= 0)
             continue;
         stale_readers_trust(store, place);
-        offsets_commit(&store->offsets, place.topic, place.group, place.queue_id,
-                       from_first || found.is_young ? 0 : (int64_t)found.length);
-        offsets_note(&store->offsets, place.topic, place.group, place.queue_id);
+        offsets_move(&store->offsets, place.topic, place.group, place.queue_id,
+                     from_first ? 0 : (int64_t)found.length, true);
     }
 }
 

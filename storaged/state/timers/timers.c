@@ -324,7 +324,7 @@ static void count(const void *self, struct state_counters *out)
 
 const struct machine TIMERS = {
     .name = "timers",
-    .version = 1,
+    .version = 2,
     .size = sizeof(struct timers),
     .view_size = sizeof(struct timers_view),
     .open = open_timers,

@@ -22,6 +22,7 @@ struct offset {
     uint64_t rewind;     /* The number of its last change that must be synced. */
     uint64_t logged_end; /* On a slave: just past the start of the record that last set it. */
     enum fate fate;
+    bool has_moved_back;
     uint32_t row; /* Its position in the table, or 0 if it has none. */
     uint32_t queue_id;
     char name[]; /* topic@group. With the queue id before it, it is the key. */

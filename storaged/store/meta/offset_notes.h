@@ -2,8 +2,8 @@
  *
  * Slaves copy all offsets now and then, and one that lags only repeats messages. But a group that
  * has none, or one from before it was moved back, would skip some. So under a controller those are
- * noted here, as is any commit that is to be answered. So, always, is where a group's pops begin or
- * are reset to, for the claims that follow in the log rest on that. Each note is
+ * noted here, as is any commit that is to be answered. Without one, so are the resets and moves
+ * back, and where a group's pops begin or are forgotten. Each note is
  *
  *   queue id 4, offset 8, 2 + "topic@group"
  *

@@ -25,19 +25,6 @@ enum {
     OFFSETS_PER_PAGE = 8192, /* With the longest names they fill half a frame. */
 };
 
-/* Whether it is one of QUEUES_OF_OWN or QUEUES_OF_MOVES, as `kind` says. */
-static bool is_mark(uint32_t queue_id, uint32_t kind)
-{
-    return queue_id >> 24 == kind >> 24;
-}
-
-/* The queue that a row is about. */
-static uint32_t real_queue_id(const struct offset *offset)
-{
-    uint32_t id = offset->queue_id;
-    return is_mark(id, QUEUES_OF_OWN) || is_mark(id, QUEUES_OF_MOVES) ? id & 0xFFFFFF : id;
-}
-
 static uint64_t digest_of(struct slice text)
 {
     return text.size > 0 ? XXH3_64bits(text.data, text.size) : 0;
@@ -181,8 +168,10 @@ static void store(struct offsets *offsets, struct offset *offset, int64_t value)
         offset->fate = FATE_RETURNS;
     if (value == FORGOTTEN)
         offset->pulled = 0;
-    if (value < offset->value && offset->value != FORGOTTEN)
+    if (value < offset->value && offset->value != FORGOTTEN) {
         offset->rewind = ++offsets->rewinds;
+        offset->has_moved_back = true;
+    }
     if (offset->value != value) {
         offset->value = value;
         offsets->changed = true;
@@ -271,18 +260,17 @@ static void clamp(struct offsets *offsets, struct offset *offset, struct queue_t
     static struct log_limit limit;
     struct slice group = offset_name(offset);
     struct slice topic = name_split_topic(&group);
-    const struct queue *queue = queue_find(queues, topic, real_queue_id(offset));
+    const struct queue *queue = queue_find(queues, topic, offset->queue_id);
     int64_t length = queue ? (int64_t)queue_length(queue) : 0;
     if (offset->value == FORGOTTEN)
         return;
-    bool is_beyond = offset->value > length;
-    bool is_lowered = is_beyond && real_queue_id(offset) == offset->queue_id;
-    if (is_lowered && log_limit_allows(&limit))
+    bool is_beyond = offset->value > length && offset->queue_id != QUEUE_OF_BEGINNING;
+    if (is_beyond && log_limit_allows(&limit))
         log_warn("%s was at %" PRId64 " in queue %u, which ends at %" PRId64 "; moving it there",
                  ESCAPED(offset_name(offset)), offset->value, offset->queue_id, length);
     if (is_beyond || !offset->row)
-        store(offsets, offset, MIN(offset->value, length));
-    if (is_lowered)
+        store(offsets, offset, is_beyond ? length : offset->value);
+    if (is_beyond)
         VECTOR_PUSH(&out->all, (struct group_offset){topic, group, offset->queue_id, length});
 }
 
@@ -313,6 +301,14 @@ bool offsets_get(struct offsets *offsets, struct slice topic, struct slice group
     return offset;
 }
 
+bool offsets_has_moved_back(struct offsets *offsets, struct slice topic, struct slice group,
+                            uint32_t queue_id)
+{
+    WITH_PATIENT_LOCK(&offsets->mutex);
+    const struct offset *offset = find_set(offsets, topic, group, queue_id);
+    return offset && offset->has_moved_back;
+}
+
 static uint64_t note(struct offsets *offsets, const struct offset *offset)
 {
     return offset_notes_add(
@@ -323,19 +319,25 @@ static uint64_t note(struct offsets *offsets, const struct offset *offset)
 }
 
 /* With the mutex held. */
-static struct offset *commit(struct offsets *offsets, struct slice topic, struct slice group,
-                             uint32_t queue_id, int64_t value)
+static void set(struct offsets *offsets, struct offset *offset, int64_t value, bool is_noted)
 {
-    set_key(offsets, topic, group, queue_id);
     value = within_range(value);
-    struct offset *offset = obtain(offsets, FORGOTTEN);
     bool is_first_or_back = value < offset->value;
     if (offset->value == FORGOTTEN) /* A group that has none may start at the queue's end. */
         offset->rewind = ++offsets->rewinds;
     if (offset->value != value || !offset->row)
         store(offsets, offset, value);
-    if (is_first_or_back && offsets->notes.are_kept)
+    if (is_noted || (is_first_or_back && offsets->notes.are_kept))
         note(offsets, offset);
+}
+
+/* Likewise. */
+static struct offset *commit(struct offsets *offsets, struct slice topic, struct slice group,
+                             uint32_t queue_id, int64_t value)
+{
+    set_key(offsets, topic, group, queue_id);
+    struct offset *offset = obtain(offsets, FORGOTTEN);
+    set(offsets, offset, value, false);
     return offset;
 }
 
@@ -346,21 +348,14 @@ void offsets_commit(struct offsets *offsets, struct slice topic, struct slice gr
     commit(offsets, topic, group, queue_id, value);
 }
 
-void offsets_note_move(struct offsets *offsets, struct slice topic, struct slice group,
-                       uint32_t queue_id, int64_t queue_length)
+void offsets_move(struct offsets *offsets, struct slice topic, struct slice group,
+                  uint32_t queue_id, int64_t value, bool is_reset)
 {
     WITH_PATIENT_LOCK(&offsets->mutex);
-    set_key(offsets, topic, group, QUEUES_OF_MOVES | queue_id);
-    if (is_mark(QUEUES_OF_MOVES | queue_id, QUEUES_OF_MOVES))
-        store(offsets, obtain(offsets, FORGOTTEN), queue_length);
-}
-
-bool offsets_may_predate_move(struct offsets *offsets, struct slice topic, struct slice group,
-                              uint32_t queue_id, int64_t value)
-{
-    int64_t length = -1;
-    return offsets_get(offsets, topic, group, QUEUES_OF_MOVES | queue_id, &length) &&
-           value <= length;
+    set_key(offsets, topic, group, queue_id);
+    struct offset *offset = obtain(offsets, FORGOTTEN);
+    bool is_back = value < offset->value && offset->value != FORGOTTEN;
+    set(offsets, offset, value, is_reset || is_back);
 }
 
 uint64_t offsets_note(struct offsets *offsets, struct slice topic, struct slice group,
@@ -370,11 +365,16 @@ uint64_t offsets_note(struct offsets *offsets, struct slice topic, struct slice 
     return note(offsets, find_set(offsets, topic, group, queue_id));
 }
 
+static bool is_own_mark(uint32_t queue_id)
+{
+    return queue_id >> 24 == QUEUES_OF_OWN >> 24;
+}
+
 void offsets_commit_own(struct offsets *offsets, struct slice topic, struct slice group,
                         uint32_t queue_id, int64_t value)
 {
     WITH_PATIENT_LOCK(&offsets->mutex);
-    if (is_mark(QUEUES_OF_OWN | queue_id, QUEUES_OF_OWN))
+    if (is_own_mark(QUEUES_OF_OWN | queue_id))
         commit(offsets, topic, group, QUEUES_OF_OWN | queue_id, 0);
     commit(offsets, topic, group, queue_id, value);
 }
@@ -466,15 +466,15 @@ enum rows_wanted {
     PLAIN_ROWS = 1,
     READER_ROWS = 2,
     OWN_MARKS = 4,
-    MOVE_MARKS = 8,
+    BEGINNINGS = 8,
 };
 
 static enum rows_wanted kind_of(const struct offset *offset)
 {
-    return offset->queue_id == QUEUE_OF_READERS         ? READER_ROWS
-           : is_mark(offset->queue_id, QUEUES_OF_OWN)   ? OWN_MARKS
-           : is_mark(offset->queue_id, QUEUES_OF_MOVES) ? MOVE_MARKS
-                                                        : PLAIN_ROWS;
+    return offset->queue_id == QUEUE_OF_READERS     ? READER_ROWS
+           : offset->queue_id == QUEUE_OF_BEGINNING ? BEGINNINGS
+           : is_own_mark(offset->queue_id)          ? OWN_MARKS
+                                                    : PLAIN_ROWS;
 }
 
 static void sift_and_sort(struct selection *found, struct slice topic, struct slice group,
@@ -610,10 +610,10 @@ static void forget(struct offsets *offsets, struct slice topic, struct slice gro
 {
     pthread_rwlock_rdlock(&offsets->lifetime);
     struct selection found =
-        select_offsets(offsets, topic, group, PLAIN_ROWS | READER_ROWS | OWN_MARKS | MOVE_MARKS);
+        select_offsets(offsets, topic, group, PLAIN_ROWS | READER_ROWS | OWN_MARKS | BEGINNINGS);
     VECTOR_EACH(offset, &found.all) {
         WITH_LOCK(&offsets->mutex);
-        if ((queue_id < 0 || real_queue_id(*offset) == queue_id) && (*offset)->logged_end <= as_of)
+        if ((queue_id < 0 || (*offset)->queue_id == queue_id) && (*offset)->logged_end <= as_of)
             store(offsets, *offset, FORGOTTEN);
     }
     VECTOR_FREE(&found.all);

@@ -51,13 +51,13 @@ MUST_USE bool offsets_get(struct offsets *offsets, struct slice topic, struct sl
                           uint32_t queue_id, int64_t *out);
 void offsets_commit(struct offsets *offsets, struct slice topic, struct slice group,
                     uint32_t queue_id, int64_t value);
+/* The same for a master's consumers and operators. A reset, or a move back, is also noted. */
+void offsets_move(struct offsets *offsets, struct slice topic, struct slice group,
+                  uint32_t queue_id, int64_t value, bool is_reset);
 
-/* For a master, before a reset or a move back. A commit that a slave took earlier would undo that,
- * and lies within the queue's present length. */
-void offsets_note_move(struct offsets *offsets, struct slice topic, struct slice group,
-                       uint32_t queue_id, int64_t queue_length);
-bool offsets_may_predate_move(struct offsets *offsets, struct slice topic, struct slice group,
-                              uint32_t queue_id, int64_t value);
+/* Since this process began. */
+bool offsets_has_moved_back(struct offsets *offsets, struct slice topic, struct slice group,
+                            uint32_t queue_id);
 
 /* Notes its present value, and returns the ticket. */
 uint64_t offsets_note(struct offsets *offsets, struct slice topic, struct slice group,

@@ -44,8 +44,16 @@ Test(grpc_dead_letters, are_made_only_with_the_current_handle_and_even_without_r
     Mq__Message *second = grpc_receive_one(channel, mq_receive("g", "T", 1000));
     ASSERT_STATUS(grpc_forward(channel, "g", first), OK);
     cr_assert_eq(rig_store_number(rig, "poppedUnacknowledged"), 1);
-    for (int i = 0; i < 2; i++)
-        ASSERT_STATUS(grpc_forward(channel, "g", second), OK);
+    Mq__ForwardMessageToDeadLetterQueueRequest request =
+        MQ__FORWARD_MESSAGE_TO_DEAD_LETTER_QUEUE_REQUEST__INIT;
+    request.group = mq_resource("g");
+    request.topic = second->topic;
+    request.receipt_handle = second->system_properties->receipt_handle;
+    struct rpc *at_once[3];
+    for (size_t i = 0; i < COUNT_OF(at_once); i++)
+        at_once[i] = rpc_start(channel, "ForwardMessageToDeadLetterQueue", &request);
+    for (size_t i = 0; i < COUNT_OF(at_once); i++)
+        ASSERT_STATUS(rpc_status(at_once[i]), OK);
     cr_assert_eq(rig_store_number(rig, "poppedUnacknowledged"), 0);
     cr_assert_str_eq(bodies_of(&rig->client, "%DLQ%g", 0), "bad ");
 }

@@ -92,6 +92,7 @@ Test(backup, is_restored_to_a_time_after_a_reset_of_a_group_that_pops)
     ASSERT_CODE(ack(&rig->client, pop(&rig->client, "g", "T", "").all[0]), RESPONSE_SUCCESS);
     ASSERT_EXIT(BACKUP(rig, ""), 0, "backups/");
     rig_do(rig, "gantry group reset g T --to latest -c broker.conf");
+    rig_do(rig, "gantry group reset g T --queue 0 --offset 2 -c broker.conf");
     send_text(&rig->client, "T", 0, "after");
     int64_t wanted_ms = clock_wall_ms() + 30000;
     skew->passed_ms += 60000;
@@ -100,7 +101,7 @@ Test(backup, is_restored_to_a_time_after_a_reset_of_a_group_that_pops)
     lose_store(rig);
     ASSERT_EXIT(RESTORE(rig, scratch_path("--to @%" PRId64, wanted_ms)), 0, "restored");
     rig_start(rig);
-    cr_assert_str_eq(pop_all(&rig->client, "g", "T"), "after ");
+    cr_assert_str_eq(pop_all(&rig->client, "g", "T"), "T-2 after ");
 }
 
 Test(backup, that_is_damaged_or_half_restored_does_not_pass_for_whole)
