@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "common/log/log.h"
+#include "common/service/crash_point.h"
 #include "common/thread/poller.h"
 #include "storaged/control/control.h"
 #include "storaged/machines.h"
@@ -41,6 +42,7 @@ static int serve(const struct service *service, struct state *state, int listene
         parcel_free(&kept_sockets);
         service_notify_stopping();
         state_leave(state);
+        CRASH_POINT("storaged.left");
     }
     loop_stop(&loop);
     if (store->next.why == REOPEN_CUT || store->next.why == REOPEN_IN_ROLE) {

@@ -2,6 +2,8 @@
 #include <sys/mount.h>
 
 #include "tests/harness/admin.h"
+#include "tests/harness/pops.h"
+#include "tests/harness/timers.h"
 #include "tests/recovery/stores.h"
 
 enum {
@@ -156,6 +158,29 @@ Test(full_disk, of_btrfs_lets_a_killed_broker_start_and_serve)
                        "the disk is full");
     }
     assert_recovers(rig);
+}
+
+Test(full_disk, lets_the_broker_start_on_what_it_has_left_for_rocketmq)
+{
+    struct rig *rig = rig_on_tmpfs();
+    send_timer(&rig->client, "T", "timed", DAY_MS);
+    cr_assert_eq(pop(&rig->client, "popper", "T", "maxMsgNums=2").count, 2);
+    rig_stop(rig);
+    fill(rig);
+    rig_start(rig);
+    assert_numbered(&rig->client, "T", 0, MESSAGES);
+    cr_assert_eq(rig_store_number(rig, "timersWaiting"), 1);
+    cr_assert_eq(rig_store_number(rig, "poppedUnacknowledged"), 2);
+}
+
+Test(full_disk, lets_the_broker_stop_cleanly_with_hidden_messages)
+{
+    struct rig *rig = rig_on_tmpfs();
+    cr_assert_eq(pop(&rig->client, "popper", "T", "maxMsgNums=2").count, 2);
+    fill(rig);
+    rig_do(rig, "truncate -s -512K store/ballast");
+    rig_stop(rig);
+    ASSERT_CONTAINS(rig_log(rig), "RocketMQ would repeat some popped messages");
 }
 
 Test(full_disk, without_inodes_lets_the_broker_start_on_edited_offsets)

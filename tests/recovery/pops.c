@@ -1,6 +1,8 @@
 /* Popped messages through retention, and through RocketMQ's files. */
 #include "tests/harness/pops.h"
 
+#include <signal.h>
+
 #include "tests/harness/admin.h"
 #include "tests/harness/long_topic.h"
 #include "tests/harness/timers.h"
@@ -105,6 +107,65 @@ Test(pops, stay_acknowledged_after_a_repair_further_back)
     struct rig *rig = stopped_with_one_of_three_acknowledged();
     log_zero(rig, place_of(rig, "Other", 1).offset, 16);
     cr_assert_str_eq(popped_after_repair(rig, clock), "T-0 T-2 ");
+}
+
+Test(pops, are_taken_over_though_the_clock_went_back_after_their_messages_were_sent)
+{
+    struct clock_skew *clock = movable_clock();
+    clock->stepped_ms = DAY_MS;
+    struct rig *rig = rig_started(SMALL_FILES);
+    send_numbered(&rig->client, "T", 0, 0, 2);
+    clock->stepped_ms = 0;
+    cr_assert_eq(pop(&rig->client, "g", "T", "").count, 2);
+    cr_assert_eq(pop(&rig->client, "o", "T", "order=true").count, 2);
+    rig_stop(rig);
+    disown(rig);
+    rig_start(rig);
+    AWAIT(rig_store_number(rig, "poppedUnacknowledged") == 4);
+}
+
+/* The checkpoints of T-1 and then of T-0 are in the log, and nothing else is handed back. */
+static struct rig *killed_while_stopping(struct pops *out)
+{
+    setenv("GANTRY_CRASH_AT", "storaged.left", 1);
+    struct rig *rig = rig_started(SMALL_FILES);
+    unsetenv("GANTRY_CRASH_AT");
+    send_numbered(&rig->client, "T", 0, 0, 2);
+    *out = pop(&rig->client, "g", "T", "");
+    ASSERT_CODE(hide_for(&rig->client, &out->all[0], HOUR_MS), RESPONSE_SUCCESS);
+    kill(rig->launch.pid, SIGTERM);
+    cr_assert(launch_reap(&rig->launch, true) && rig->launch.exit_status != 0);
+    return rig;
+}
+
+Test(pops, come_again_after_a_takeover_of_a_stop_that_was_cut_short)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = killed_while_stopping(&(struct pops){0});
+    const char *tags = rig_do(rig, "grep -abo 'TAGS.ck' store/commitlog/%020d | tail -1", 0);
+    uint64_t within_last = strtoull(tags, NULL, 10);
+    log_zero(rig, within_last, LOG_FILE_SIZE - within_last);
+    rig_do(rig, "rm -rf store/consumequeue/rmq_sys_wheel_timer store/checkpoint");
+    disown(rig);
+    rig_start(rig);
+    clock->passed_ms = 2 * HOUR_MS;
+    cr_assert_str_eq(pop(&rig->client, "g", "T", "pollTime=60000").bodies, "T-0 T-1 ");
+}
+
+Test(pops, stay_acknowledged_whatever_a_stop_that_was_cut_short_has_left)
+{
+    struct clock_skew *clock = movable_clock();
+    struct pops pops;
+    struct rig *rig = killed_while_stopping(&pops);
+    rig_start(rig);
+    for (size_t i = 0; i < pops.count; i++)
+        ASSERT_CODE(ack(&rig->client, pops.all[i]), RESPONSE_SUCCESS);
+    send_text(&rig->client, "T", 0, "new");
+    rig_stop(rig);
+    disown(rig);
+    rig_start(rig);
+    clock->passed_ms = 2 * HOUR_MS;
+    cr_assert_str_eq(pop(&rig->client, "g", "T", "pollTime=60000").bodies, "new ");
 }
 
 Test(pops, follow_an_offset_that_was_edited_while_the_broker_was_stopped)

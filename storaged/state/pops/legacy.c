@@ -30,7 +30,9 @@ struct legacy {
     int64_t offset_age_ms; /* How far RocketMQ's saved offsets may be behind. */
     struct revive_marks marks;
     struct horizon horizons[REVIVE_QUEUE_COUNT];
-    struct cursors found; /* Only an ordered one has its `next`. */
+    /* Only an ordered one has its `next`. A message's log offset is its checkpoint's, if Gantry's.
+     */
+    struct cursors found;
     struct last_pops *last_pops;
     int64_t latest_ms; /* Of all those. */
 
@@ -97,7 +99,10 @@ static void take_checkpoint(struct legacy *legacy, const struct record *record)
 {
     const struct revive_note *note = &legacy->note;
     struct cursor *cursor = cursors_obtain(&legacy->found, note->place);
-    note_pop(legacy, cursor);
+    /* Gantry's are in another order, and it moves the offset only once all are written. */
+    bool is_own = outbox_has_made(record);
+    if (!is_own)
+        note_pop(legacy, cursor);
     if (was_dealt_with(legacy, record))
         return;
     VECTOR_EACH(offset, &note->offsets) {
@@ -110,6 +115,7 @@ static void take_checkpoint(struct legacy *legacy, const struct record *record)
         hidden->start_offset = note->start_offset;
         hidden->revive_queue = note->revive_queue;
         hidden->tries = !note->is_suspended;
+        hidden->log_offset = is_own ? record->stamp.commitlog_offset : 0;
     }
 }
 
@@ -238,6 +244,14 @@ static void add_hidden(struct legacy *legacy, struct pop_event event, const stru
     outbox_add_event(legacy->out, &event);
 }
 
+/* Otherwise it is of a topic that has been made again. Times are the last resort, for the clock may
+ * have gone back. */
+static bool was_there_to_pop(const struct record *record, const struct hidden *hidden)
+{
+    return hidden->log_offset > 0 ? record->stamp.commitlog_offset < hidden->log_offset
+                                  : record->stamp.store_time_ms <= hidden->deadline_ms;
+}
+
 static bool add_cursor(struct legacy *legacy, struct cursor *cursor, struct error *err)
 {
     __attribute__((cleanup(retry_copies_free))) struct retry_copies copies = {0};
@@ -262,8 +276,7 @@ static bool add_cursor(struct legacy *legacy, struct cursor *cursor, struct erro
         if (!browser_read(&legacy->browser, cursor->place, (int64_t)each->queue_offset, &record,
                           err))
             return false;
-        /* One that is younger than that is of a topic that has been made again. */
-        if (record && record->stamp.store_time_ms <= each->deadline_ms &&
+        if (record && (cursor->is_ordered || was_there_to_pop(record, each)) &&
             !retry_copies_include(&copies, record, each->deadline_ms))
             add_hidden(legacy, event, each, record);
     }

@@ -8,6 +8,8 @@
 #include "storaged/state/pops/offers.h"
 #include "storaged/state/pops/order_file.h"
 #include "storaged/state/pops/table.h"
+#include "storaged/store/disk/folder.h"
+#include "storaged/store/disk/pressure.h"
 #include "storaged/store/meta/pop_floors.h"
 
 #define STANDING_ROW "?" /* No cursor's key is that short. */
@@ -140,15 +142,27 @@ static bool begin(void *self, bool was_at_rest)
     }
     set_followed(pops, false, false);
     pops->marks = revive_marks_at_end(store);
-    pops->moves_marks = pops->legacy || revive_marks_stored(store).are_stored;
+    /* The last, for the checkpoints of a stop that was cut short. */
+    pops->moves_marks = pops->legacy || revive_marks_stored(store).are_stored ||
+                        (pops->cursors.hiding && legacy_may_exist(store));
     pops->has_stale_files = pops->moves_marks || order_file_exists(store);
     return pops->legacy || (pops->has_stale_files && pops->cursors.hiding);
+}
+
+/* Checkpoints that cannot be filed would make the stop unclean. */
+static bool has_room_to_leave(const struct pops *pops)
+{
+    if (!pops->cursors.hiding ||
+        disk_free_bytes(disk_measure(pops->store->root)) >= MIB + pops->cursors.hidden_count * KIB)
+        return true;
+    log_warn("the disk is full, so RocketMQ would repeat some popped messages of this store");
+    return false;
 }
 
 static size_t leave(void *self)
 {
     struct pops *pops = self;
-    if (!pops->is_leaving && !pops->legacy) {
+    if (!pops->is_leaving && !pops->legacy && has_room_to_leave(pops)) {
         pops->is_leaving = true;
         pops->left_at = pops->store->log.written;
         pops->marks_to_leave = revive_marks_at_end(pops->store);
@@ -312,7 +326,8 @@ static uint64_t capture(void *self, void *out)
     return 1 + HASH_COUNT(pops->cursors.by_key) + pops->cursors.hidden_count;
 }
 
-/* From here on RocketMQ would go by the offsets alone, so those must be saved first. */
+/* From here on RocketMQ would go by the offsets alone, so those must be saved first. On a full disk
+ * that waits, and RocketMQ would meanwhile repeat some messages. */
 static bool export_files(void *self, const void *view, struct error *err)
 {
     struct pops *pops = self;
@@ -323,7 +338,7 @@ static bool export_files(void *self, const void *view, struct error *err)
     pops->has_stale_files = !offsets_save(&pops->store->offsets, err) ||
                             !order_file_remove(pops->store, err) ||
                             !pop_floors_save(pops->store->state_folder, SLICE(""), err);
-    return !pops->has_stale_files;
+    return !pops->has_stale_files || error_is_lack_of_room(err);
 }
 
 static bool find_holder(void *self, const void *in, uint64_t end, struct buffer *out,

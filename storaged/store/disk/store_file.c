@@ -44,7 +44,8 @@ bool file_create_sized(const char *path, uint64_t size, struct slice bytes, uint
                        struct error *err)
 {
     AUTO_FREE char *folder = path_parent(path);
-    AUTO_CLOSE int nameless = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
+    AUTO_CLOSE int nameless =
+        path_exists(path) ? -1 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
     if (nameless >= 0) {
         if (!fill(nameless, path, size, bytes, position, err))
             return false;
