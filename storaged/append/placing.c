@@ -17,8 +17,8 @@ static struct queue *queue_of(struct queue_table *queues, const struct record *r
     return queue_obtain(queues, record->topic, record->queue_id);
 }
 
-static enum placing_result check_condition(const struct placing *placing,
-                                           const struct append *append, const struct record *first)
+static enum placing_result check_condition(struct placing *placing, const struct append *append,
+                                           const struct record *first, struct stamp *stamp)
 {
     switch (state_check(placing->state, append->condition, first)) {
     case RULING_STORE:
@@ -27,6 +27,10 @@ static enum placing_result check_condition(const struct placing *placing,
         return PLACING_SUPERSEDED;
     case RULING_DELETED:
         return PLACING_DELETED;
+    case RULING_REPEAT:
+        stamp->commitlog_offset = store_shown_offset(placing->store);
+        placing->original = (struct original){0};
+        return PLACING_DUPLICATE;
     case RULING_LATER:
         return PLACING_LATER;
     }
@@ -80,8 +84,9 @@ static enum placing_result stamp_records(struct placing *placing, const struct a
     for (size_t at = 0; at < append->size; at += record.size) {
         if (!parse_at(append, at, &record) || !(is_conditional || record_is_queued(&record)))
             return PLACING_DAMAGED;
-        enum placing_result result =
-            at == 0 && is_conditional ? check_condition(placing, append, &record) : PLACING_READY;
+        enum placing_result result = at == 0 && is_conditional
+                                         ? check_condition(placing, append, &record, stamp)
+                                         : PLACING_READY;
         if (result != PLACING_READY)
             return result;
         if (!record_is_queued(&record)) {

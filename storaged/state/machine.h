@@ -26,6 +26,7 @@ enum ruling {
     RULING_STORE,
     RULING_SUPERSEDED,
     RULING_DELETED, /* It would bring back a message of a deleted topic. */
+    RULING_REPEAT,  /* Of what is stored, and shown, already. It is answered as a success. */
     RULING_LATER,   /* After the machine's own appends. It holds up its ring until then. */
 };
 

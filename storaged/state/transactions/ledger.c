@@ -53,6 +53,26 @@ static void apply_half(struct halves *halves, const struct record *record)
     halves->ends.halves = half.queue_offset + 1;
 }
 
+static void keep_decision(struct ledger *ledger, const struct half *half,
+                          const struct record *record, bool is_commit)
+{
+    if (half->is_asked || half->checks > 0)
+        ledger->decisions[ledger->decision_count++ % DECISIONS_KEPT] = (struct decision){
+            half->log_offset, record->stamp.commitlog_offset + record->size, is_commit};
+}
+
+const struct decision *ledger_find_repeated(const struct ledger *ledger, uint64_t half_offset,
+                                            const struct record *first)
+{
+    bool is_commit = !slice_is(first->topic, OP_TOPIC);
+    if (is_commit && (first->sys_flag & SYS_FLAG_TRANSACTION_MASK) != SYS_FLAG_TRANSACTION_COMMIT)
+        return NULL;
+    for (size_t i = 0; i < MIN(ledger->decision_count, (size_t)DECISIONS_KEPT); i++)
+        if (ledger->decisions[i].half_offset == half_offset)
+            return ledger->decisions[i].is_commit == is_commit ? &ledger->decisions[i] : NULL;
+    return NULL;
+}
+
 /* 5.x lists several halves in one, separated by commas. */
 static void apply_op(struct ledger *ledger, const struct record *record)
 {
@@ -60,10 +80,12 @@ static void apply_op(struct ledger *ledger, const struct record *record)
     for (struct slice rest = record->body; rest.size > 0;) {
         struct half *half = halves_at_queue_offset(
             &ledger->halves, (uint64_t)slice_to_i64_or(slice_split(&rest, ','), -1));
-        if (half) {
-            ledger->rolled_back += !half->is_decided;
-            halves_close(&ledger->halves, half);
+        if (half && !half->is_decided) {
+            ledger->rolled_back++;
+            keep_decision(ledger, half, record, false);
         }
+        if (half)
+            halves_close(&ledger->halves, half);
     }
 }
 
@@ -75,10 +97,12 @@ static void apply_copy(struct ledger *ledger, const struct record *record)
         (record->prepared_offset == 0 && record->reconsume_times > 0))
         return;
     halves_decide(&ledger->halves, half);
-    if (slice_is(record->topic, ABANDONED_TOPIC))
+    if (slice_is(record->topic, ABANDONED_TOPIC)) {
         ledger->abandoned++;
-    else
+    } else {
         ledger->committed++;
+        keep_decision(ledger, half, record, true);
+    }
 }
 
 bool record_is_transactional(const struct record *record)

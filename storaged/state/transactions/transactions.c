@@ -103,7 +103,12 @@ static enum ruling check(const void *self, uint64_t subject, const struct record
         deletions_cover_topic(deletions, record_destination(first), log_offset))
         return RULING_DELETED;
     const struct half *half = halves_at(&transactions->ledger.halves, log_offset);
-    return half && half->is_decided == (subject != log_offset) ? RULING_STORE : RULING_SUPERSEDED;
+    if (half && half->is_decided == (subject != log_offset))
+        return RULING_STORE;
+    const struct decision *same = ledger_find_repeated(&transactions->ledger, subject, first);
+    if (!same)
+        return RULING_SUPERSEDED;
+    return same->until <= store_shown_offset(transactions->store) ? RULING_REPEAT : RULING_LATER;
 }
 
 static void apply(void *self, const struct record *record)

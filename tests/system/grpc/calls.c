@@ -250,7 +250,9 @@ Test(grpc_calls, transactions_are_ended_or_asked_about_and_timers_recalled)
     const Mq__TelemetryCommand *check = RPC_NEXT(telemetry, mq__telemetry_command);
     cr_assert_str_eq(mq_text(check->recover_orphaned_transaction_command->transaction_id),
                      mq_text(kept->transaction_id));
-    ASSERT_STATUS(grpc_decide(channel, "T", kept, true), OK);
+    for (int i = 0; i < 2; i++)
+        ASSERT_STATUS(grpc_decide(channel, "T", kept, true), OK);
+    ASSERT_STATUS(grpc_decide(channel, "T", kept, false), INVALID_TRANSACTION_ID);
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "kept ");
 
     const Mq__SendResultEntry *timer =
