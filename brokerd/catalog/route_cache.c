@@ -167,7 +167,9 @@ enum route_presence route_cache_obtain(struct route_cache *cache, struct catalog
         return ROUTE_BEING_FETCHED;
     }
     *out = topic_route_hold(entry->route);
-    return entry->route ? ROUTE_FOUND : entry->is_known ? ROUTE_NO_SUCH_TOPIC : ROUTE_UNAVAILABLE;
+    return entry->route && entry->route->brokers.count > 0 ? ROUTE_FOUND
+           : entry->is_known                               ? ROUTE_NO_SUCH_TOPIC
+                                                           : ROUTE_UNAVAILABLE;
 }
 
 const char *route_cache_first_wanted(struct route_cache *cache)
@@ -194,15 +196,15 @@ void route_cache_put_first(struct route_cache *cache, struct topic_route *route)
     WITH_LOCK(&cache->mutex);
     struct cached_route *entry = cache->wanted;
     cache->is_failing = false;
-    if (route)
-        topic_route_follow(route, entry->route, now_ms);
+    bool exists = route;
+    route = topic_route_follow(route, entry->route, now_ms);
     cache->bytes += topic_route_bytes(route) - topic_route_bytes(entry->route);
     topic_route_release(&entry->route);
     entry->route = route;
     entry->is_known = true;
-    entry->expiry_ms = now_ms + (route ? EXPIRES_AFTER_MS : ASKED_AGAIN_AFTER_MS);
+    entry->expiry_ms = now_ms + (exists ? EXPIRES_AFTER_MS : ASKED_AGAIN_AFTER_MS);
     make_room(cache);
-    settle_first(cache, now_ms + (route ? RENEWED_AFTER_MS : ASKED_AGAIN_AFTER_MS));
+    settle_first(cache, now_ms + (exists ? RENEWED_AFTER_MS : ASKED_AGAIN_AFTER_MS));
 }
 
 static void fail_all(struct route_cache *cache)

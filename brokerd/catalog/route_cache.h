@@ -40,7 +40,8 @@ enum route_presence {
 #define ROUTE_UNAVAILABLE_REMARK                                                                   \
     "no name server has answered for the route of %.*s; check namesrvAddr and `gantry status`"
 
-/* On the origin's reactor, for a valid name. With ROUTE_FOUND, *out is held; see AUTO_ROUTE. */
+/* On the origin's reactor, for a valid name. With ROUTE_FOUND, *out is held; see AUTO_ROUTE. So it
+ * is with ROUTE_NO_SUCH_TOPIC if the topic's masters have just departed. */
 enum route_presence route_cache_obtain(struct route_cache *cache, struct catalog_client *catalog,
                                        struct origin *origin, struct slice topic,
                                        struct topic_route **out);

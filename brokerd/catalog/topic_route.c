@@ -95,29 +95,33 @@ bool topic_route_parse(struct slice json, struct topic_route **out, struct error
 }
 
 static void note_if_departed(struct topic_route *route, const struct broker_route *old,
-                             int64_t seen_ms)
+                             int64_t missed_ms)
 {
     const struct broker_route *present = topic_route_find(route, old->name);
-    if (!broker_route_master(old) || (present && broker_route_master(present)) ||
-        route->fetched_ms - seen_ms > DEPARTED_FOR_MS)
+    if (!broker_route_master(old) || (present && broker_route_master(present)))
         return;
     struct broker_route copy = {.name = text_copy(old->name),
                                 .write_queues = old->write_queues,
                                 .permission = old->permission,
-                                .seen_ms = seen_ms};
+                                .missed_ms = missed_ms};
     VECTOR_PUSH(&copy.addresses, old->addresses.items[0]);
     VECTOR_PUSH(&route->departed, copy);
 }
 
-void topic_route_follow(struct topic_route *route, const struct topic_route *before, int64_t now_ms)
+struct topic_route *topic_route_follow(struct topic_route *route, const struct topic_route *before,
+                                       int64_t now_ms)
 {
-    route->fetched_ms = now_ms;
     if (!before)
-        return;
+        return route;
+    route = route ? route : route_new();
     VECTOR_EACH(old, &before->brokers)
-        note_if_departed(route, old, before->fetched_ms);
+        note_if_departed(route, old, now_ms);
     VECTOR_EACH(old, &before->departed)
-        note_if_departed(route, old, old->seen_ms);
+        if (now_ms - old->missed_ms <= DEPARTED_FOR_MS)
+            note_if_departed(route, old, old->missed_ms);
+    if (route->brokers.count + route->departed.count == 0)
+        topic_route_release(&route);
+    return route;
 }
 
 static void free_broker(struct broker_route *broker)

@@ -16,13 +16,12 @@ struct broker_route {
     int32_t write_queues;
     int32_t permission;
     VECTOR(struct broker_address) addresses; /* Sorted by id. There may be none. */
-    int64_t seen_ms;                         /* Of one that has departed. */
+    int64_t missed_ms;                       /* When it was first found to have departed. */
 };
 
 struct topic_route {
     _Atomic size_t holds;
     VECTOR(struct broker_route) brokers; /* Sorted by name. */
-    int64_t fetched_ms;
     /* Those that had a master a moment ago, with its address. A restart looks like that. */
     VECTOR(struct broker_route) departed;
 };
@@ -32,9 +31,10 @@ struct topic_route *topic_route_of_this_broker(const struct settings *settings, 
 /* From a name server's TopicRouteData. */
 MUST_USE bool topic_route_parse(struct slice json, struct topic_route **out, struct error *err);
 
-/* Before it is shared. `before` is the route that it replaces, or NULL. */
-void topic_route_follow(struct topic_route *route, const struct topic_route *before,
-                        int64_t now_ms);
+/* Before it is shared: gives it those that have departed since the one that it replaces. NULL
+ * stands for no such topic, of which the result may have no brokers but departed ones. */
+MUST_USE struct topic_route *topic_route_follow(struct topic_route *route,
+                                                const struct topic_route *before, int64_t now_ms);
 
 /* These take NULL too. */
 struct topic_route *topic_route_hold(struct topic_route *route);

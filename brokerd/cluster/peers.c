@@ -49,9 +49,12 @@ static bool ask(const struct peer_question *question, struct peer *out, struct e
     getpeername(client.fd, (struct sockaddr *)&reached, &(socklen_t){sizeof reached});
     if (!client_call(&client, &w, err))
         return false;
+    if (slice_is(frame_text(&client.frame, "isMaster"), "false"))
+        return error_set(err, ERROR_INVALID, "it is no master now");
     int64_t port = slice_to_i64_or(frame_text(&client.frame, "port"), 0);
     *out = (struct peer){.is_up = true,
                          .lacks_grpc = port <= 0 || port > UINT16_MAX,
+                         .has_topic = client.frame.body.size > 0,
                          .grpc = host_from_sockaddr(&reached)};
     out->grpc.port = (uint32_t)port;
     for (enum message_type type = MESSAGE_TYPE_NORMAL; type <= MESSAGE_TYPE_MIXED; type++)

@@ -29,13 +29,14 @@ struct peer {
     bool is_up;       /* It has answered the last time. The rest is from its last answer. */
     bool lacks_grpc;  /* As RocketMQ's broker does. */
     struct host grpc; /* Otherwise. */
+    bool has_topic;
     enum message_type type;
 };
 
 void peers_open(struct peers *peers);
 void peers_close(struct peers *peers);
 
-/* These two are for a broker that has a master. Only the second gives the `type`. */
+/* These two are for a broker that has a master. Only the second tells of the topic. */
 struct peer peers_find(struct peers *peers, const struct broker_route *broker);
 struct peer peers_find_type(struct peers *peers, const struct broker_route *broker,
                             struct slice topic);

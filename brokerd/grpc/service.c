@@ -80,6 +80,12 @@ struct call_names grpc_name_call(size_t method, size_t status)
     return names;
 }
 
+static void cancel_leases(struct session *session, int32_t stream_id)
+{
+    for (struct sdk_client *each = session->state; each; each = each->hh.next)
+        leases_forget_answer(each, stream_id);
+}
+
 static void end_clients(struct session *session)
 {
     while (session->state) {
@@ -97,6 +103,7 @@ void grpc_init(struct grpc *grpc, struct context *context, struct origins *origi
                                        .find_kind = find_kind,
                                        .count = count_call,
                                        .vouch = call_vouch,
+                                       .on_cancel = cancel_leases,
                                        .on_end = end_clients},
                           .context = context,
                           .peers = peers};

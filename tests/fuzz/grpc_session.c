@@ -48,6 +48,12 @@ static void count(const struct stream *stream)
     ASSERT(stream->id > 0);
 }
 
+static void on_cancel(struct session *session, int32_t stream_id)
+{
+    (void)session;
+    (void)stream_id;
+}
+
 static void on_end(struct session *session)
 {
     ASSERT(!session->streams && session->input_bytes == 0 && session->output_bytes == 0);
@@ -84,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                        .origins = &origins,
                                        .find_kind = find_kind,
                                        .count = count,
+                                       .on_cancel = on_cancel,
                                        .on_end = on_end};
     if (!reactor.base) {
         network = network_of(&settings, NULL);

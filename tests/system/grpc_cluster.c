@@ -267,6 +267,47 @@ Test(grpc_cluster, a_message_group_makes_its_topic_on_the_first_broker)
     cr_assert_not(has_topic(cluster.b, "New"));
 }
 
+Test(grpc_cluster, a_topic_is_not_made_anew_while_its_master_is_away)
+{
+    struct cluster cluster = cluster_started("");
+    LIST_ROUTE(cluster.routes, "TBW102", {"a", cluster.a, NULL, 8});
+    struct channel *channel = channel_to(cluster.a, cluster);
+    grpc_send(channel, in_group("T", "k"));
+    rig_stop(cluster.b);
+    cr_assert_eq(unlink(scratch_path("%s/T", cluster.routes.folder)), 0);
+    AWAIT_ROUTE(channel, "T", entry_of("a", cluster.a));
+    cr_assert_eq(rpc_await(start_send(channel, in_group("T", "k"))), UNAVAILABLE);
+    cr_assert_eq(rpc_await(start_send(channel, mq_message("T", "any"))), UNAVAILABLE);
+    cr_assert_not(has_topic(cluster.a, "T"));
+}
+
+Test(grpc_cluster, message_groups_wait_for_a_master_that_is_a_slave_for_now)
+{
+    struct cluster cluster = cluster_started("");
+    create_topic(cluster.a, "F -q 1");
+    struct rig *demoted = slave_of_b(cluster);
+    LIST_ROUTE(cluster.routes, "F", {"a", cluster.a, NULL, 1}, {"b", demoted, NULL, 1});
+    struct channel *channel = channel_to(cluster.a, cluster);
+    for (int i = 0; i < 8; i++) {
+        const char *key = scratch_path("order-%d", i);
+        cr_assert_eq(rpc_await(start_send(channel, in_group("F", key))),
+                     send_queue_of_key(slice_of_text(key), 2) == 1 ? UNAVAILABLE : 0);
+    }
+}
+
+Test(grpc_cluster, a_topic_that_is_yet_to_be_registered_is_not_made_on_the_first_broker_too)
+{
+    struct cluster cluster = cluster_started("");
+    LIST_ROUTE(cluster.routes, "TBW102", {"a", cluster.a, NULL, 8}, {"b", cluster.b, NULL, 8});
+    create_topic(cluster.b, "New -q 1");
+    struct channel *channel = channel_open(&cluster.b->launch.grpc);
+    AWAIT(strstr(route_of(channel, "New"), "a@"));
+    cr_assert_eq(rpc_await(start_send(channel, in_group("New", "k"))), UNAVAILABLE);
+    LIST_ROUTE(cluster.routes, "New", {"b", cluster.b, NULL, 1});
+    AWAIT(rpc_await(start_send(channel, in_group("New", "k"))) == 0);
+    cr_assert_not(has_topic(cluster.a, "New"));
+}
+
 Test(grpc_cluster, what_a_forwarded_consumer_holds_ends_with_it)
 {
     struct cluster cluster = cluster_started("");

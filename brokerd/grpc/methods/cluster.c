@@ -4,7 +4,7 @@
 
 enum {
     LOOK_AGAIN_MS = 5,
-    ELECTION_WAIT_MS = 2500, /* The route is renewed by then. */
+    ROUTE_WAIT_MS = 2500, /* The route is renewed by then. */
 };
 
 void cluster_view_free(struct cluster_view *view)
@@ -41,11 +41,10 @@ static bool is_here(const struct grpc_call *call, const struct broker_route *bro
            names_this_broker(call, broker);
 }
 
-/* Whether the route is from before this broker's promotion or demotion, and worth waiting out. */
+/* Whether the route is from before this broker's promotion or demotion. */
 static bool is_from_before_election(const struct grpc_call *call, const struct topic_route *route)
 {
-    if (!call->settings->enable_controller_mode ||
-        call->context->reactor->now_ms - call->stream->begun_ms > ELECTION_WAIT_MS)
+    if (!call->settings->enable_controller_mode)
         return false;
     VECTOR_EACH(broker, &route->brokers)
         if (is_own_group(call, broker))
@@ -75,20 +74,52 @@ static int compare_names(const void *a, const void *b)
                   ((const struct master_view *)b)->broker->name);
 }
 
+/* Of a topic that the name servers no longer know: ROUTE_FOUND if a departed master may still have
+ * it, so that it is not made a second time. */
+static enum route_presence ask_departed(const struct grpc_call *call, struct slice topic,
+                                        const struct topic_route *route)
+{
+    struct peers *peers = grpc_of(call->stream)->peers;
+    VECTOR_EACH(broker, &route->departed) {
+        if (is_here(call, broker))
+            continue;
+        struct peer peer = peers_find(peers, broker);
+        if (peer.is_up)
+            peer = peers_find_type(peers, broker, topic);
+        if (peer.is_awaited) {
+            stream_pause(call->stream, LOOK_AGAIN_MS);
+            return ROUTE_BEING_FETCHED;
+        }
+        if (!peer.is_up || peer.has_topic)
+            return ROUTE_FOUND;
+    }
+    return ROUTE_NO_SUCH_TOPIC;
+}
+
+bool cluster_awaits_route(const struct grpc_call *call)
+{
+    bool awaits = call->context->reactor->now_ms - call->stream->begun_ms <= ROUTE_WAIT_MS;
+    if (awaits)
+        stream_pause(call->stream, LOOK_AGAIN_MS);
+    return awaits;
+}
+
 enum route_presence cluster_view_obtain(const struct grpc_call *call, struct slice topic,
                                         struct cluster_view *view)
 {
     enum route_presence presence = obtain(call, topic, &view->route);
+    if (presence == ROUTE_NO_SUCH_TOPIC && view->route && view->wants_departed)
+        presence = ask_departed(call, topic, view->route);
+    if (presence != ROUTE_FOUND)
+        topic_route_release(&view->route);
     view->is_to_be_made =
         presence == ROUTE_NO_SUCH_TOPIC && call->settings->auto_create_topic_enable;
     if (view->is_to_be_made)
         presence = obtain(call, SLICE(DEFAULT_TOPIC), &view->route);
     if (presence != ROUTE_FOUND)
         return presence;
-    if (is_from_before_election(call, view->route)) {
-        stream_pause(call->stream, LOOK_AGAIN_MS);
+    if (is_from_before_election(call, view->route) && cluster_awaits_route(call))
         return ROUTE_BEING_FETCHED;
-    }
     VECTOR_EACH(broker, &view->route->brokers)
         add_master(call, view, broker, false);
     for (size_t i = 0; view->wants_departed && i < view->route->departed.count; i++)

@@ -28,6 +28,9 @@ void cluster_view_free(struct cluster_view *view);
 enum route_presence cluster_view_obtain(const struct grpc_call *call, struct slice topic,
                                         struct cluster_view *view);
 
+/* For a route that is plainly out of date: parks the call, unless it has waited for a renewal. */
+MUST_USE bool cluster_awaits_route(const struct grpc_call *call);
+
 static inline bool master_serves_grpc(const struct master_view *master)
 {
     return master->peer.is_up && !master->peer.lacks_grpc;

@@ -183,6 +183,14 @@ static bool is_on_others(const struct grpc_call *call, const struct cluster_view
     VECTOR_EACH(broker, &view->route->brokers)
         if (strcmp(broker->name, call->settings->broker_name) != 0)
             return true;
+    return view->route->brokers.count == 0; /* They have departed. */
+}
+
+static bool lists_this_broker(const struct grpc_call *call, const struct cluster_view *view)
+{
+    VECTOR_EACH(master, &view->masters)
+        if (!view->is_to_be_made && strcmp(master->broker->name, call->settings->broker_name) == 0)
+            return true;
     return false;
 }
 
@@ -197,8 +205,12 @@ static bool place_send(const struct grpc_call *call, struct slice topic, struct 
     if (presence == ROUTE_BEING_FETCHED || !place_keys(call, &view, parts, &master))
         return false;
     bool may_stay = !is_slave(call) && (has_topic || !is_on_others(call, &view));
+    /* Its registration is on the way, and will move the groups. */
+    bool is_unlisted = has_topic && !is_slave(call) && !lists_this_broker(call, &view);
+    if (master && !master->is_here && is_unlisted && cluster_awaits_route(call))
+        return false;
     if (master && !master->is_here)
-        return forward(call, master);
+        return is_unlisted && view.is_to_be_made ? refuse_for_now(call) : forward(call, master);
     if (may_stay)
         return true;
     if (master)
@@ -206,6 +218,8 @@ static bool place_send(const struct grpc_call *call, struct slice topic, struct 
     master = any_other(call, &view);
     if (master)
         return forward(call, master);
+    if (view.route && view.route->brokers.count == 0)
+        return refuse_for_now(call);
     return is_slave(call) ? refuse_as_slave(call, topic)
                           : call_refuse(call, MQ__CODE__FORBIDDEN,
                                         "no master that serves gRPC takes messages for %.*s",

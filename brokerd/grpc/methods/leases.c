@@ -12,6 +12,7 @@ enum {
     SILENCE_MAX_MS = 45000, /* Rust's heartbeats are 30 s apart, and the others' 10 s. */
     RELEASED_IN_MS = 1000,
     LEASE_BYTES = 256,
+    CANCELLED_AMONG = 4096,
 };
 
 struct lease {
@@ -23,6 +24,7 @@ struct lease {
     int64_t due_ms;
     uint64_t log_offset;
     uint64_t id_hash;
+    int32_t stream_id;
     size_t awaited;         /* Renewals. */
     struct pop_draft draft; /* An ack of it. Its body is the key. */
 };
@@ -74,7 +76,7 @@ void leases_remove(struct sdk_client *client, const struct pop_event *message)
 }
 
 void leases_add(struct sdk_client *client, const struct pop_event *message, uint64_t log_offset,
-                struct slice message_id)
+                struct slice message_id, int32_t stream_id)
 {
     struct connection *connection = client->origin.connection;
     struct lease *lease = NEW(struct lease);
@@ -83,6 +85,7 @@ void leases_add(struct sdk_client *client, const struct pop_event *message, uint
     lease->since_ms = clock_boot_ms();
     lease->due_ms = lease->since_ms + RENEWED_EVERY_MS;
     lease->log_offset = log_offset;
+    lease->stream_id = stream_id;
     lease->id_hash = XXH3_64bits(message_id.data, message_id.size);
     lease->draft = key_of(message);
     HASH_ADD_KEYPTR(hh, client->leases, lease->draft.body.data, (unsigned)lease->draft.body.size,
@@ -145,6 +148,19 @@ void leases_forget_all(struct sdk_client *client)
 {
     while (client->leases)
         end(client->leases);
+}
+
+/* An answer that is cancelled is among the last, so only those are looked through. */
+void leases_forget_answer(struct sdk_client *client, int32_t stream_id)
+{
+    const UT_hash_table *table = client->leases ? client->leases->hh.tbl : NULL;
+    struct lease *each = table ? ELMT_FROM_HH(table, table->tail) : NULL;
+    for (size_t seen = 0; each && seen < CANCELLED_AMONG; seen++) {
+        struct lease *earlier = each->hh.prev;
+        if (each->stream_id == stream_id)
+            end(each);
+        each = earlier;
+    }
 }
 
 static void take_answer(struct caller caller, bool is_lost)

@@ -16,7 +16,7 @@ enum {
 bool leases_have_room(const struct sdk_client *client);
 /* `message` is an ack of it, here and below. */
 void leases_add(struct sdk_client *client, const struct pop_event *message, uint64_t log_offset,
-                struct slice message_id);
+                struct slice message_id, int32_t stream_id);
 /* C++'s SDK names a dead letter only by its id. Gives all but the broker. The client may be NULL.
  */
 bool leases_find_ordered(const struct sdk_client *client, struct slice message_id,
@@ -30,6 +30,8 @@ void leases_give_back(struct sdk_client *client, struct pop_event message);
 void leases_release_all(struct sdk_client *client);
 /* They come again when their time is up. */
 void leases_forget_all(struct sdk_client *client);
+/* Likewise those of that call's answer, which would else stay hidden while the consumer lives. */
+void leases_forget_answer(struct sdk_client *client, int32_t stream_id);
 
 void leases_renew(struct grpc *grpc);
 

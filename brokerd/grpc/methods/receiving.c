@@ -26,7 +26,6 @@ struct receiving {
     bool renews;
     bool has_popped;  /* Messages, of which none was for the answer. */
     bool awaits_room; /* It has given back a message for want of that. */
-    VECTOR(struct receipt) leased;
     size_t topic_size;
     struct buffer names; /* The topic, and then the group. */
 };
@@ -47,22 +46,7 @@ static void release(struct stream *stream)
     if (!receiving)
         return;
     origin_release(&receiving->client->origin);
-    VECTOR_FREE(&receiving->leased);
     buffer_free(&receiving->names);
-}
-
-/* What a consumer has given up on before it came would stay hidden for as long as that lives. */
-static void on_end(struct stream *stream)
-{
-    const struct receiving *receiving = stream->state;
-    if (!receiving || stream->out.size == 0)
-        return;
-    AUTO_ARENA(arena);
-    VECTOR_EACH(receipt, &receiving->leased) {
-        struct pop_event ack =
-            receipt_event(&arena, receipt, topic_of(receiving), group_of(receiving));
-        leases_remove(receiving->client, &ack);
-    }
 }
 
 /* A small record can become a large answer, for which the pop has not asked for room. */
@@ -158,11 +142,9 @@ static void deliver(struct delivery *delivery, const struct record *record, uint
     message->system_properties->delivery_attempt = (int32_t)attempt;
     message->system_properties->invisible_duration = duration_of(&arena, popped->invisible_ms);
     add_to_answer(delivery, &arena, message);
-    if (!receiving->renews)
-        return;
-    VECTOR_PUSH(&receiving->leased, receipt);
-    leases_add(client, &ack, receipt.log_offset,
-               slice_of_field(message->system_properties->message_id));
+    if (receiving->renews)
+        leases_add(client, &ack, receipt.log_offset,
+                   slice_of_field(message->system_properties->message_id), delivery->stream->id);
 }
 
 static void answer_nothing(struct stream *stream)
@@ -303,7 +285,7 @@ static void handle_receive(struct grpc_call *call)
 }
 
 const struct method RECEIVE_MESSAGE = {
-    .kind = {METHOD_KIND(.popped = on_popped), .on_end = on_end, .release = release},
+    .kind = {METHOD_KIND(.popped = on_popped), .release = release},
     .name = "ReceiveMessage",
     .request = &mq__receive_message_request__descriptor,
     .needs = {READER_NEEDS("message_queue.topic")},

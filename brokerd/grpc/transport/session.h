@@ -11,7 +11,7 @@ enum {
     HEADER_BYTES_MAX = 16 * KIB,
 };
 
-/* Fill the first seven fields. */
+/* Fill the first eight fields. */
 struct sessions {
     struct reactor *reactor;
     struct origins *origins;
@@ -22,6 +22,8 @@ struct sessions {
     void (*count)(const struct stream *stream);
     /* Appends METADATA_VOUCHER for a call that is relayed. */
     void (*vouch)(const struct stream *stream, struct buffer *out);
+    /* The client has given up on a call, perhaps one whose answer was on its way. */
+    void (*on_cancel)(struct session *session, int32_t stream_id);
     /* After its streams have ended. */
     void (*on_end)(struct session *session);
 

@@ -31,6 +31,7 @@ void handle_get_grpc_port(struct request *request)
         topic_name_is_valid(name) && catalog_has_topic(&request->context->catalog, name, &topic);
     struct frame_writer w = respond_begin(request->caller, RESPONSE_SUCCESS, SLICE(""));
     frame_add_number(&w, "port", is_meant ? served_grpc_port(settings) : 0);
+    frame_add_text(&w, "isMaster", request_is_on_master(request) ? "true" : "false");
     if (has_topic) {
         frame_add_text(&w, "type", message_type_name(topic.type));
         topic_write_json(frame_begin_body(&w), name, topic, SLICE(""));

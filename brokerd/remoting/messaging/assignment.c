@@ -147,7 +147,7 @@ void handle_query_assignment(struct request *request)
     AUTO_BUFFER struct buffer answer = {0};
     struct dealing dealing = {topic, route, .w = json_writer_over(&answer, JSON_COMPACT)};
     json_begin_object(&dealing.w);
-    if (route)
+    if (route && route->brokers.count > 0)
         write_assignments(request, group, &dealing);
     json_end_object(&dealing.w);
     if (answer.size > ANSWER_MAX)
