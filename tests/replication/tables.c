@@ -138,6 +138,21 @@ Test(tables, offsets_that_were_committed_on_the_slave_outlast_the_masters_return
     AWAIT(stored_offset(&pair.slave->client, "G", "T", 0) == 20);
 }
 
+Test(tables, a_commit_that_is_handed_back_never_lowers_the_masters)
+{
+    struct rig *master = rig_started("");
+    send_numbered(&master->client, "T", 0, 0, 9);
+    commit_offset(&master->client, "G", "T", 0, 7);
+    for (int offset = 3; offset <= 8; offset += 5) {
+        ASSERT_CODE(ask(&master->client, REQUEST_UPDATE_CONSUMER_OFFSET, NULL,
+                        "consumerGroup=G topic=T queueId=0 commitOffset=%d " FIELD_IS_HANDED_BACK
+                        "=true",
+                        offset),
+                    RESPONSE_SUCCESS);
+        cr_assert_eq(stored_offset(&master->client, "G", "T", 0), MAX(offset, 7));
+    }
+}
+
 Test(tables, a_commit_that_a_slave_hands_back_late_undoes_no_reset)
 {
     struct pair pair = pair_with_commit_on_slave();

@@ -140,6 +140,18 @@ static Pb__GroupOffset *add_copy(struct offset_lists *lists, const Pb__GroupOffs
     return copy;
 }
 
+/* The master's log has any reset of what consumers have committed here, which then takes its place.
+ */
+static bool await_resets(struct replication *replication, struct client *client, bool *out_has_them,
+                         struct error *err)
+{
+    AUTO_PARCEL struct parcel own = {0};
+    *out_has_them = true;
+    return list_here(replication, true, &own, err) &&
+           (own.control->offset_list->n_offsets == 0 ||
+            await_masters_end(replication, client, out_has_them, err));
+}
+
 /* The master's log has any reset of these, which takes their place once it is here. So none is
  * listed until then. */
 static bool list_own_commits(struct replication *replication, struct client *client,
@@ -248,6 +260,10 @@ bool offset_copy_all(struct replication *replication, struct client *client, str
 {
     __attribute__((cleanup(offset_lists_free))) struct offset_lists lists = {0};
     bool has_records = false;
+    if (!await_resets(replication, client, &has_records, err))
+        return false;
+    if (!has_records)
+        return true;
     uint64_t as_of = replication->store->lanes.gauges->written;
     return fetch_group_offsets(client, &lists, err) &&
            hand_back_commits(replication, client, &lists, err) &&

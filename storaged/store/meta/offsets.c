@@ -301,12 +301,12 @@ bool offsets_get(struct offsets *offsets, struct slice topic, struct slice group
     return offset;
 }
 
-bool offsets_has_moved_back(struct offsets *offsets, struct slice topic, struct slice group,
-                            uint32_t queue_id)
+bool offsets_would_advance(struct offsets *offsets, struct slice topic, struct slice group,
+                           uint32_t queue_id, int64_t value)
 {
     WITH_PATIENT_LOCK(&offsets->mutex);
     const struct offset *offset = find_set(offsets, topic, group, queue_id);
-    return offset && offset->has_moved_back;
+    return !offset || (!offset->has_moved_back && value > offset->value);
 }
 
 static uint64_t note(struct offsets *offsets, const struct offset *offset)

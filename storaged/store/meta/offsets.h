@@ -55,9 +55,9 @@ void offsets_commit(struct offsets *offsets, struct slice topic, struct slice gr
 void offsets_move(struct offsets *offsets, struct slice topic, struct slice group,
                   uint32_t queue_id, int64_t value, bool is_reset);
 
-/* Since this process began. */
-bool offsets_has_moved_back(struct offsets *offsets, struct slice topic, struct slice group,
-                            uint32_t queue_id);
+/* Whether that value is further on, and the offset has not moved back since this process began. */
+bool offsets_would_advance(struct offsets *offsets, struct slice topic, struct slice group,
+                           uint32_t queue_id, int64_t value);
 
 /* Notes its present value, and returns the ticket. */
 uint64_t offsets_note(struct offsets *offsets, struct slice topic, struct slice group,
