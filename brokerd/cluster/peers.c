@@ -31,7 +31,8 @@ struct peer_question {
     bool has_failed;
     int64_t asked_ms;
     int64_t renew_ms;
-    char key[]; /* A topic; or a NUL, the master's address, a space and its name. */
+    char
+        key[]; /* A topic or none; and perhaps a NUL, the master's address, a space and its name. */
 };
 
 static bool ask(const struct peer_question *question, struct peer *out, struct error *err)
@@ -151,10 +152,18 @@ static struct peer find(struct peers *peers, const struct broker_route *broker, 
     return peer;
 }
 
-struct peer peers_find(struct peers *peers, const struct broker_route *broker)
+struct peer peers_find_type(struct peers *peers, const struct broker_route *broker,
+                            struct slice topic)
+{
+    return find(peers, broker, topic);
+}
+
+struct peer peers_find_topic(struct peers *peers, const struct broker_route *broker,
+                             struct slice topic)
 {
     const struct address *master = broker_route_master(broker);
     AUTO_BUFFER struct buffer key = {0};
+    buffer_add(&key, topic);
     buffer_add_u8(&key, 0);
     buffer_add_text(&key, ADDRESS_TEXT(master->host, master->port));
     buffer_add_u8(&key, ' ');
@@ -162,10 +171,9 @@ struct peer peers_find(struct peers *peers, const struct broker_route *broker)
     return find(peers, broker, buffer_slice(&key));
 }
 
-struct peer peers_find_type(struct peers *peers, const struct broker_route *broker,
-                            struct slice topic)
+struct peer peers_find(struct peers *peers, const struct broker_route *broker)
 {
-    return find(peers, broker, topic);
+    return peers_find_topic(peers, broker, SLICE(""));
 }
 
 enum message_type peers_last_type(struct peers *peers, struct slice topic)

@@ -40,5 +40,8 @@ void peers_close(struct peers *peers);
 struct peer peers_find(struct peers *peers, const struct broker_route *broker);
 struct peer peers_find_type(struct peers *peers, const struct broker_route *broker,
                             struct slice topic);
+/* The latter may be another master's answer. This is always that one's. */
+struct peer peers_find_topic(struct peers *peers, const struct broker_route *broker,
+                             struct slice topic);
 /* As it was last found, without asking. */
 enum message_type peers_last_type(struct peers *peers, struct slice topic);

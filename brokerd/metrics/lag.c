@@ -1,5 +1,6 @@
 #include "brokerd/metrics/lag.h"
 
+#include "brokerd/store/queue_lag.h"
 #include "common/clock/clock.h"
 #include "common/config/built_in_topics.h"
 #include "common/record/dead_letters.h"
@@ -67,14 +68,9 @@ static struct lag lag_in(struct places places, Pb__QueueReport *const *reports)
 {
     struct lag lag = {.topic = places.items[0]->topic, .group = places.items[0]->group};
     for (size_t i = 0; i < places.count; i++) {
-        const Pb__QueueReport *report = reports[i];
-        /* What a pop has hidden comes again even if the queue now begins after it. */
-        int64_t done = report->is_popped ? report->group_offset + report->acked_beyond
-                                         : MAX(report->group_offset, report->min_offset);
-        int64_t next = MIN(MAX(report->pull_offset, done), report->max_offset);
-        int64_t in_flight = MAX(next - done, 0);
-        lag.in_flight += in_flight;
-        lag.messages += in_flight + report->max_offset - MAX(next, report->min_offset);
+        struct queue_lag own = queue_lag_of(reports[i]);
+        lag.in_flight += own.in_flight;
+        lag.messages += own.messages;
     }
     return lag;
 }

@@ -11,6 +11,7 @@
 #include "brokerd/ops/ack_batches.h"
 #include "brokerd/ops/checker.h"
 #include "brokerd/ops/pop_turns.h"
+#include "brokerd/ops/rotations.h"
 #include "brokerd/store/store_client.h"
 
 struct context {
@@ -28,7 +29,7 @@ struct context {
     struct tallies tallies;
     struct pop_turns pop_turns;
     struct ack_batches acks;
-    uint32_t unrouted; /* Counts the sends and pops that leave the queue to the broker. */
+    struct rotations rotations;
 
     /* Scratch. */
     struct pop_draft claim;

@@ -24,6 +24,7 @@ struct pop {
     struct selector *selector;
     struct slice tags; /* Without a selector. */
     struct permit permit;
+    bool had_group;
     int64_t until_ms;
     uint64_t asked_at; /* The log's end, before storaged was last asked. */
 
@@ -85,6 +86,20 @@ static bool topic_exists(const struct held_read *read)
     return catalog_has_topic(&pop->context->catalog, pop->waiting.topic, &(struct topic){0});
 }
 
+static bool is_deleted(const struct pop *pop)
+{
+    return !topic_exists(&pop->waiting.read) ||
+           (pop->had_group &&
+            !catalog_has_group(&pop->context->catalog, pop->claim.group, &(struct group){0}));
+}
+
+/* As in a retry topic, it is then given no offset where it has none. It would else begin anew. */
+static void before_waking(struct held_read *read)
+{
+    if (is_deleted((struct pop *)read))
+        read->pending.query.flags |= QUERY_POP_OF_RETRIES;
+}
+
 static void turn_to(struct pop *pop, size_t index)
 {
     const struct pop_source *source = &pop->sources[index];
@@ -108,7 +123,7 @@ static void go_on(struct pop *pop, int64_t wait_ms, int64_t overtime_ms)
     pop->asked_at = pop->context->store.store->lanes.gauges->written;
     pop->waiting.read.until_ms = MIN(until_ms, reactor->now_ms + wait_ms);
     if (reactor->now_ms >= until_ms || reactor->is_stopping || pending->caller.origin->is_closed ||
-        !topic_exists(&pop->waiting.read)) {
+        is_deleted(pop)) {
         respond(pop);
     } else if (wait_ms == 0) {
         pending_query_submit(pending);
@@ -276,7 +291,7 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
     if (reply->status == REPLY_NOT_FOUND || reply->status == REPLY_QUEUES_TAKEN) {
         pop->popped.backlog = 0;
         pop->wait_ms = MIN(pop->wait_ms, MAX(reply->value, 1));
-        if (pop->source + 1 < pop->source_count) {
+        if (pop->source + 1 < pop->source_count && !is_deleted(pop)) {
             turn_to(pop, pop->source + 1);
             pending_query_submit(pending);
         } else {
@@ -358,6 +373,8 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     pop->waiting.topic = query.topic;
     pop->wait_ms = INT64_MAX;
     pop->waiting.read.topic_exists = topic_exists;
+    pop->waiting.read.before_waking = before_waking;
+    pop->had_group = catalog_has_group(&context->catalog, args->group, &(struct group){0});
     pop->waiting.read.keeps_watching = true;
     pop->waiting.turns = &context->pop_turns;
     pop->waiting.queue_id = args->queue_id < 0 ? ANY_QUEUE : (uint32_t)args->queue_id;

@@ -13,21 +13,29 @@ static uint32_t flags_for(const struct pop_args *args)
            (args->mode == POP_TAKES ? 0U : QUERY_POP_LOOKS);
 }
 
+static uint32_t next_turn(struct context *context, enum rotation_kind kind,
+                          const struct pop_args *args)
+{
+    return rotations_next(&context->rotations, kind, args->topic, args->group);
+}
+
 struct pop_source pop_source_of_topic(struct context *context, const struct pop_args *args,
                                       const struct topic *topic, const struct group *group)
 {
     uint32_t count = (uint32_t)topic->read_queues;
-    uint32_t turn = context->unrouted++;
     struct pop_source source = {.flags = flags_for(args) | QUERY_WATCH,
-                                .first_queue =
-                                    args->queue_id < 0 ? turn % count : (uint32_t)args->queue_id,
                                 .queue_count = args->queue_id < 0 ? count : 0};
-    /* The queues are the priorities. */
-    if (topic->type == MESSAGE_TYPE_PRIORITY && args->queue_id < 0 && !args->is_ordered &&
-        turn * PERCENT_STEP % 100 < (uint32_t)group->priority_factor) {
-        bool goes_down = context->settings->priority_order_asc;
+    if (args->queue_id >= 0) {
+        source.first_queue = (uint32_t)args->queue_id;
+    } else if (topic->type == MESSAGE_TYPE_PRIORITY && !args->is_ordered &&
+               next_turn(context, ROTATION_OF_PRIORITIES, args) % 100 * PERCENT_STEP % 100 <
+                   (uint32_t)group->priority_factor) {
+        bool goes_down = context->settings->priority_order_asc; /* The queues are the priorities. */
         source.flags |= QUERY_POP_BY_PRIORITY | (goes_down ? QUERY_POP_DOWNWARD : 0U);
         source.first_queue = goes_down ? count - 1 : 0;
+    } else {
+        enum rotation_kind kind = args->mode == POP_TAKES ? ROTATION_OF_POPS : ROTATION_OF_LOOKS;
+        source.first_queue = next_turn(context, kind, args) % count;
     }
     return source;
 }

@@ -100,7 +100,9 @@ static bool find_queue(struct context *context, struct caller caller, const stru
     if (queue_id < 0 && topic.write_queues > 0)
         queue_id = args->queue_key.size > 0
                        ? send_queue_of_key(args->queue_key, topic.write_queues)
-                       : (int32_t)(context->unrouted++ % (uint32_t)topic.write_queues);
+                       : (int32_t)(rotations_next(&context->rotations, ROTATION_OF_SENDS, name,
+                                                  SLICE("")) %
+                                   (uint32_t)topic.write_queues);
     if (queue_id < 0 || queue_id >= MAX(topic.read_queues, topic.write_queues))
         return REFUSE(caller, REFUSAL_NO_SUCH_QUEUE,
                       "queueId[%d] is illegal: %.*s has %d write queues", queue_id, SLICE_ARG(name),

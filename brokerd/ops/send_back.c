@@ -21,7 +21,8 @@ static bool find_retry_queue(struct context *context, struct caller caller, stru
     if (!(topic.permission & PERMISSION_WRITE) || queues == 0)
         return REFUSE(caller, REFUSAL_FORBIDDEN, "topic[%.*s] does not allow sending",
                       SLICE_ARG(name));
-    *out = context->unrouted++ % (uint32_t)queues;
+    *out =
+        rotations_next(&context->rotations, ROTATION_OF_SENDS, name, SLICE("")) % (uint32_t)queues;
     return true;
 }
 
@@ -56,7 +57,7 @@ static struct record copy_of(struct context *context, const struct record *faile
 
 /* A change is stored only with the current handle. The ack is last, so that no prefix of the log
  * has it without the letter. */
-static bool store_with_ack(struct context *context, struct caller caller, struct pop_event ack,
+static void store_with_ack(struct context *context, struct caller caller, struct pop_event ack,
                            const struct record *letter, struct append_terms terms)
 {
     struct pop_draft drafts[2] = {0};
@@ -78,7 +79,6 @@ static bool store_with_ack(struct context *context, struct caller caller, struct
         pending_appends_commit(&context->store, caller, &entry, COUNT_OF(records), &terms);
     buffer_free(&drafts[0].body);
     buffer_free(&drafts[1].body);
-    return has_room;
 }
 
 static void store_copy(struct context *context, struct caller caller,
@@ -93,12 +93,12 @@ static void store_copy(struct context *context, struct caller caller,
         terms.condition = append_if(MACHINE_DELETIONS, failed->stamp.commitlog_offset);
         terms.is_moot_if_deleted = true;
     }
-    bool is_added = args->ack ? store_with_ack(context, caller, *args->ack, copy, terms)
-                              : pending_appends_add(&context->store, caller, copy, &terms);
-    if (is_added && catalog_has_topic(&context->catalog, origin, &(struct topic){0}))
-        tallies_count(&context->tallies,
-                      tallies_obtain(&context->tallies, kind, origin, args->group), 1,
-                      record_size(copy));
+    if (catalog_has_topic(&context->catalog, origin, &(struct topic){0}))
+        terms.group_tally = tallies_obtain(&context->tallies, kind, origin, args->group);
+    if (args->ack)
+        store_with_ack(context, caller, *args->ack, copy, terms);
+    else
+        pending_appends_add(&context->store, caller, copy, &terms);
 }
 
 static void refuse_retry(struct caller caller, bool has_retry_topic)

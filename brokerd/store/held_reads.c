@@ -51,6 +51,8 @@ static void take_out(struct store_client *client, struct held_read *read)
 void held_read_wake(struct held_read *read)
 {
     take_out(read->pending.client, read);
+    if (read->before_waking)
+        read->before_waking(read);
     pending_query_submit(&read->pending);
 }
 

@@ -13,6 +13,7 @@ struct held_read {
     int64_t until_ms;
     /* A watch would keep a deleted topic's queue in storaged's memory. */
     bool (*topic_exists)(const struct held_read *read);
+    void (*before_waking)(struct held_read *read); /* May be NULL. */
 
     bool keeps_watching; /* After its deadline too. */
 

@@ -167,6 +167,8 @@ static void count_stored(struct store_client *client, const struct pending_appen
     struct tallies *tallies = client->tallies;
     uint32_t messages =
         append->terms.condition.kind == APPEND_SEND ? append->header->record_count : 1;
+    if (append->terms.group_tally)
+        tallies_count(tallies, append->terms.group_tally, messages, append->size);
     if (!append->terms.tally)
         return;
     tallies_count(tallies, append->terms.tally, messages, append->size);

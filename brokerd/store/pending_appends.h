@@ -32,6 +32,7 @@ struct append_terms {
                         */
     bool is_moot_if_deleted; /* APPEND_DELETED is then answered as a success. */
     struct tally *tally;
+    struct tally *group_tally; /* Of a retry or a dead letter. Either may be NULL. */
     struct append_listener *listener;
 };
 

@@ -125,7 +125,8 @@ static bool add_group(struct peer *peer, const char *group, struct lag *lag, str
         add_failures(&lag->tables[FAILURES], peer, progress);
     for (struct queue_walk walk = queue_walk_over(progress); queue_walk_next(&walk);) {
         struct json_string topic = json_find_string(walk.queue, "topic");
-        int64_t messages = offset_distance(walk.value, "consumerOffset", "brokerOffset");
+        int64_t messages = json_find_i64(
+            walk.value, "lag", offset_distance(walk.value, "consumerOffset", "brokerOffset"));
         if (!count_in(lag, topic, messages))
             continue;
         if (lag->group) {

@@ -31,8 +31,9 @@ enum pop_flag {
     /* A claim of messages that were hidden before. Its `from` and `until` are the digest of their
      * tries as they were offered. Any other has all from `from` to `until` that the group wants. */
     POP_AGAIN = 0x20,
-    POP_UNCOUNTED = 0x40,  /* The message's next delivery, or this one, is no further try. */
-    POP_SAME_NAMES = 0x80, /* As the event before. Only in the encoding. */
+    POP_UNCOUNTED = 0x40,   /* The message's next delivery, or this one, is no further try. */
+    POP_OF_DELETION = 0x40, /* Instead, on a POP_FORGET. */
+    POP_SAME_NAMES = 0x80,  /* As the event before. Only in the encoding. */
 };
 
 struct pop_event {

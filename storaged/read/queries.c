@@ -100,7 +100,8 @@ static void commit_offset(struct queries *queries, const struct query *query)
     if (!(query->flags & QUERY_RESETS) && stale_readers_refuse_commit(store, place, query->offset))
         return;
     if ((query->flags & QUERY_HANDS_BACK) &&
-        offsets_has_moved_back(&store->offsets, query->topic, query->name, query->queue_id))
+        !offsets_would_advance(&store->offsets, query->topic, query->name, query->queue_id,
+                               query->offset))
         return;
     if (!store->is_slave)
         offsets_move(&store->offsets, query->topic, query->name, query->queue_id, query->offset,
@@ -140,6 +141,14 @@ static bool confirm(struct queries *queries, size_t lane, const struct query *qu
     return true;
 }
 
+static bool find_offset(struct queries *queries, struct reader_place place, int64_t *out)
+{
+    if (!offsets_get(&queries->store->offsets, place.topic, place.group, place.queue_id, out))
+        return false;
+    *out = MAX(*out, queries->pops.find_floor(queries->pops.context, place));
+    return true;
+}
+
 /* False if another thread must answer it. */
 static bool answer_at_once(struct queries *queries, size_t lane, struct query *query)
 {
@@ -163,8 +172,7 @@ static bool answer_at_once(struct queries *queries, size_t lane, struct query *q
         stale_readers_end(store, reader_place_of(query),
                           STALE_BY_RESET | STALE_BY_LOSS | STALE_IN_COMMITS);
     if (query->kind == QUERY_CONSUMER_OFFSET &&
-        offsets_get(&store->offsets, query->topic, query->name, query->queue_id,
-                    &answer->reply.value))
+        find_offset(queries, reader_place_of(query), &answer->reply.value))
         return true;
     struct lookup lookup = {.store = store,
                             .in_memory_bytes = queries->readers->in_memory_bytes,

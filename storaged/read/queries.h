@@ -15,6 +15,8 @@ struct pop_hooks {
     /* Follows at once if that pull could be answered from memory. */
     void (*note_pulled)(void *context, const struct reply *reply);
     void (*note_commit)(void *context, struct reader_place place);
+    /* The offset of a group that pops there, which the stored one follows later. Or else -1. */
+    int64_t (*find_floor)(void *context, struct reader_place place);
 };
 
 struct queries {

@@ -368,9 +368,13 @@ Test(pops, begin_at_the_first_message_of_a_queue_that_their_topic_gains)
     struct rig *rig = rig_with(NOTHING_IS_RECENT, 1);
     struct client *client = &rig->client;
     cr_assert_eq(pop(client, "g", "T", "initMode=1").count, 0);
+    rig_do(rig, "gantry group create reset -c broker.conf && "
+                "gantry group reset reset T --to latest -c broker.conf");
+    cr_assert_eq(pop(client, "reset", "T", "initMode=1").count, 0);
     make_topic(client, "T", 6);
     send_text(client, "T", 5, "named");
     cr_assert_str_eq(pop(client, "g", "T", "initMode=1 queueId=5").bodies, "named ");
+    cr_assert_str_eq(pop(client, "reset", "T", "initMode=1 queueId=5").bodies, "named ");
     send_text(client, "T", 4, "new");
     cr_assert_str_eq(pop(client, "g", "T", "initMode=1 pollTime=60000").bodies, "new ");
 }
@@ -407,4 +411,52 @@ Test(pops, are_where_a_reset_says_that_it_moves_them_from)
     ASSERT_CONTAINS(
         rig_do(rig, "gantry group reset g T --to earliest --dry-run --json -c broker.conf"),
         "\"queueId\":0,\"from\":2");
+}
+
+Test(pops, take_each_queue_in_turn_whatever_else_their_client_does)
+{
+    struct rig *rig = rig_with("", 0);
+    struct client *client = &rig->client;
+    make_topic(client, "Out", 2);
+    for (int id = 0; id < 4; id++)
+        send_numbered(client, "T", id, 0, 4);
+    unsigned seen = 0;
+    for (int i = 0; i < 4; i++) {
+        seen |= 1U << pop(client, "g", "T", "maxMsgNums=1").all[0].queue_id;
+        send_text(client, "Out", -1, "result");
+    }
+    cr_assert_eq(seen, 0xF);
+    cr_assert_eq(max_offset(client, "Out", 1), 2);
+}
+
+Test(pops, that_only_look_leave_a_reset_protected)
+{
+    struct rig *rig = rig_with("", 10);
+    struct client *client = &rig->client;
+    make_group(client, "g");
+    commit_offset(client, "g", "T", 0, 10);
+    ASSERT_CODE(ask(client, REQUEST_INVOKE_BROKER_TO_RESET_OFFSET, NULL,
+                    "topic=T group=g timestamp=0 isForce=true queueId=0 offset=2"),
+                RESPONSE_SUCCESS);
+    ASSERT_CODE(
+        ask(client, REQUEST_PEEK_MESSAGE, NULL, "consumerGroup=g topic=T queueId=0 maxMsgNums=1"),
+        RESPONSE_SUCCESS);
+    commit_offset(client, "g", "T", 0, 10);
+    ASSERT_CODE(pull(client, (struct wanted){.topic = "T", .group = "g", .offset = 10}),
+                RESPONSE_PULL_OFFSET_MOVED);
+    cr_assert_eq(stored_offset(client, "g", "T", 0), 2);
+}
+
+Test(pops, that_are_held_end_with_their_group)
+{
+    struct rig *rig = rig_with("", 1);
+    struct client *client = &rig->client;
+    ASSERT_CODE(ack(client, pop(client, "g", "T", "").all[0]), RESPONSE_SUCCESS);
+    struct client *waiter = rig_client(rig, NULL);
+    tell(waiter, REQUEST_POP_MESSAGE, NULL, POP_FIELDS " pollTime=600000", "g", "T");
+    AWAIT(held_pops(client, "g") == 1);
+    ASSERT_CODE(ask(client, REQUEST_DELETE_SUBSCRIPTIONGROUP, NULL, "groupName=g cleanOffset=true"),
+                RESPONSE_SUCCESS);
+    send_text(client, "T", 0, "wakes");
+    cr_assert_eq(pops_in(receive(waiter), "g").count, 0);
 }

@@ -118,6 +118,23 @@ Test(timers, go_with_their_topic)
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "new ");
 }
 
+Test(timers, are_not_cancelled_by_a_recall_in_a_deleted_topic_of_that_name)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_started("");
+    struct client *client = &rig->client;
+    const char *timed =
+        scratch_path("UNIQ_KEY=k;TIMER_DELIVER_MS=%" PRId64, clock_wall_ms() + HOUR_MS);
+    const char *handle =
+        text_of(frame_text(try_send(client, "T", 0, "old", timed), "recallHandle"));
+    ASSERT_CODE(recall(client, "T", handle), RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=T"), RESPONSE_SUCCESS);
+    ASSERT_CODE(try_send(client, "T", 0, "new", timed), RESPONSE_SUCCESS);
+    clock->passed_ms = 2 * HOUR_MS;
+    await_timers_left(rig, 0);
+    cr_assert_str_eq(bodies_of(client, "T", 0), "new ");
+}
+
 Test(timers, and_all_else_that_waits_go_to_a_queue_that_their_topic_still_has)
 {
     struct clock_skew *clock = movable_clock();

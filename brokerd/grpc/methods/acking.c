@@ -188,17 +188,19 @@ static ProtobufCBinaryData handle_of_dead_letter(const struct grpc_call *call)
     return receipt_write(call->arena, &receipt);
 }
 
-/* The lease goes on until its next renewal is refused, so the call can be repeated. */
 static void handle_forward(struct grpc_call *call)
 {
     const Mq__ForwardMessageToDeadLetterQueueRequest *request = call->request;
     struct named named = {.topic = name_of(request->topic), .group = name_of(request->group)};
-    if (read_named(call, handle_of_dead_letter(call), &named) && check_record(call, &named))
-        op_send_back(call->context, call->caller,
-                     &(struct send_back_args){.group = named.group,
-                                              .log_offset = (int64_t)named.receipt.log_offset,
-                                              .delay_level = -1,
-                                              .ack = &named.ack});
+    if (!read_named(call, handle_of_dead_letter(call), &named) || !check_record(call, &named))
+        return;
+    op_send_back(call->context, call->caller,
+                 &(struct send_back_args){.group = named.group,
+                                          .log_offset = (int64_t)named.receipt.log_offset,
+                                          .delay_level = -1,
+                                          .ack = &named.ack});
+    if (!call->caller.origin->parking)
+        leases_remove(sdk_client_find(call), &named.ack);
 }
 
 static void on_forwarded(struct caller caller, const struct stored *stored)

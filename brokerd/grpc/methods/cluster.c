@@ -83,9 +83,7 @@ static enum route_presence ask_departed(const struct grpc_call *call, struct sli
     VECTOR_EACH(broker, &route->departed) {
         if (is_here(call, broker))
             continue;
-        struct peer peer = peers_find(peers, broker);
-        if (peer.is_up)
-            peer = peers_find_type(peers, broker, topic);
+        struct peer peer = peers_find_topic(peers, broker, topic);
         if (peer.is_awaited) {
             stream_pause(call->stream, LOOK_AGAIN_MS);
             return ROUTE_BEING_FETCHED;

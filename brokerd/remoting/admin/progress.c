@@ -60,10 +60,12 @@ static bool progress_add(struct progress *progress, const char *name, struct top
         json_field_i64(w, "consumerOffset", consumed);
         json_field_i64(w, "lastTimestamp", queue->consumed_ms);
         json_field_i64(w, "pullOffset", MAX(consumed, queue->pull_offset));
-        if (progress->details)
+        if (progress->details) {
+            json_field_i64(w, "lag", queue_lag_of(queue).messages);
             group_details_of_queue(progress->details, name, (uint32_t)i, queue, w);
+        }
         json_end_object(w);
-        progress->lag += progress_lag(queue);
+        progress->lag += queue_lag_of(queue).messages;
     }
     struct series_view gets;
     stats_find(progress->stats, SERIES_GET, slice_of_text(name), slice_of_text(progress->group),

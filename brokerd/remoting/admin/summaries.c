@@ -67,7 +67,7 @@ static bool add_up_some(struct blocking_request *blocking, struct sum *first, st
         for (size_t i = 0; i < sum->queue_count && next < reports->n_reports; i++) {
             const Pb__QueueReport *queue = reports->reports[next++];
             sum->messages +=
-                is_of_groups ? progress_lag(queue) : queue->max_offset - queue->min_offset;
+                is_of_groups ? queue_lag_of(queue).messages : queue->max_offset - queue->min_offset;
             sum->bytes += queue->bytes;
         }
     return true;

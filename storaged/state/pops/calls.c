@@ -57,10 +57,10 @@ static void reset(void *self, void *argument)
     struct cursor *cursor = cursors_find(&pops->cursors, place);
     if (cursor)
         offsets_note(&pops->store->offsets, place.topic, place.group, place.queue_id);
-    pops_forget(pops, cursor);
+    pops_forget(pops, cursor, 0);
     for (struct name_link *link = name_index_first(&pops->cursors.by_group, place.group);
          link && place.topic.size == 0; link = link->next)
-        pops_forget(pops, CONTAINER_OF(link, struct cursor, of_group));
+        pops_forget(pops, CONTAINER_OF(link, struct cursor, of_group), POP_OF_DELETION);
 }
 
 /* A group that pulls has left its pops behind. */
@@ -71,12 +71,21 @@ static void note_commit(void *state, struct reader_place place)
         state_give(state, MACHINE_POPS, reset, &(struct reset){place, -1});
 }
 
+static int64_t find_floor(void *state, struct reader_place place)
+{
+    struct pops *pops = ((struct state *)state)->tables[MACHINE_POPS].self;
+    const struct cursor *cursor = cursors_find(&pops->cursors, place);
+    return cursor && cursor->is_known && !cursor->is_reset && pops_is_master(pops) && !pops->legacy
+               ? (int64_t)cursor_floor(cursor)
+               : -1;
+}
+
 struct pop_hooks pops_hooks(struct state *state, struct watches *watches)
 {
     struct pops *pops = state->tables[MACHINE_POPS].self;
     pops->watches = watches;
     pops->cursors.skew_ms = pops->store->clock.skew_ms;
-    return (struct pop_hooks){state, answer_pop, note_pulled, note_commit};
+    return (struct pop_hooks){state, answer_pop, note_pulled, note_commit, find_floor};
 }
 
 void pops_reset(struct state *state, struct reader_place place, int64_t offset)

@@ -162,7 +162,8 @@ static void make_offer(struct asking *asking, struct cursor *cursor, struct stan
         cursor->offered_until = 0;
     if (!is_due && !(query->flags & (QUERY_POP_LOOKS | QUERY_POP_ORDERED)))
         asking->extendable = cursor;
-    stale_readers_trust(asking->store, cursor->place); /* A pop brings no position of its own. */
+    if (!(query->flags & QUERY_POP_LOOKS)) /* A pop brings no position of its own. */
+        stale_readers_trust(asking->store, cursor->place);
     query->queue_id = cursor->place.queue_id;
     query->offset = found.position;
     asking->is_answered = is_due;
@@ -263,6 +264,8 @@ void offers_answer(struct asking *asking)
     struct reply *reply = &asking->answer->reply;
     reply->status = asking->must_wait ? REPLY_QUEUES_TAKEN : REPLY_NOT_FOUND;
     reply->value = asking->must_wait ? SHORT_WAIT_MS : WAIT_MAX_MS;
+    if (!(query->flags & (QUERY_POP_LOOKS | QUERY_POP_OF_RETRIES)))
+        find_beginning(store, query->topic, query->name); /* It may have all its offsets. */
     for (uint32_t i = 0; !asking->must_wait && query->begin_ms != 0 && i < queue_count_of(query);
          i++)
         if (is_repeat(query, cursors_find(asking->cursors, place_at(query, i))) &&
@@ -300,7 +303,9 @@ void offers_note_event(struct store *store, struct cursors *cursors, struct watc
     if (!queue || !queue->watchers)
         return;
     struct cursor *cursor = cursors_find(cursors, place_of_event(event));
-    if (cursor ? !has_news(cursor, queue, event, wall_ms) : event->kind != POP_FORGET)
+    /* A group that is being deleted would begin anew if it were woken. */
+    if (cursor ? !has_news(cursor, queue, event, wall_ms)
+               : event->kind != POP_FORGET || (event->flags & POP_OF_DELETION))
         return;
     if (cursor)
         cursor->is_awaited = false;

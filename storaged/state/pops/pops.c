@@ -137,7 +137,7 @@ static bool begin(void *self, bool was_at_rest)
     for (struct cursor *each = pops->cursors.by_key; each && !pops->legacy; each = each->hh.next) {
         if (may_lack_hidden(pops, each) || is_beyond_queue(store, each->place, each->next) ||
             (was_at_rest && !pops->has_followed && has_edited_offset(store, each)))
-            pops_forget(pops, each);
+            pops_forget(pops, each, 0);
         pops_commit(store, each, cursor_floor(each));
     }
     set_followed(pops, false, false);

@@ -12,12 +12,13 @@ void pops_commit(struct store *store, const struct cursor *cursor, uint64_t offs
         offsets_commit(&store->offsets, place.topic, place.group, place.queue_id, (int64_t)offset);
 }
 
-void pops_forget(struct pops *pops, struct cursor *cursor)
+void pops_forget(struct pops *pops, struct cursor *cursor, uint8_t flags)
 {
     if (!cursor || cursor->is_reset)
         return;
     cursor->is_reset = true;
     outbox_add_event(&pops->outbox, &(struct pop_event){.kind = POP_FORGET,
+                                                        .flags = flags,
                                                         .topic = cursor->place.topic,
                                                         .group = cursor->place.group,
                                                         .queue_id = cursor->place.queue_id,

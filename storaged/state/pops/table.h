@@ -39,5 +39,5 @@ static inline bool pops_is_master(const struct pops *pops)
 /* Makes that the group's offset in the cursor's queue. */
 void pops_commit(struct store *store, const struct cursor *cursor, uint64_t offset);
 /* Has the group go on from its offset there. The cursor may be NULL. */
-void pops_forget(struct pops *pops, struct cursor *cursor);
+void pops_forget(struct pops *pops, struct cursor *cursor, uint8_t flags);
 void pops_follow_clock(struct pops *pops);

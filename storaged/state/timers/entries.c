@@ -1,7 +1,15 @@
 #include "storaged/state/timers/entries.h"
 
+#include <xxhash.h>
+
 #include "common/log/log.h"
-#include "common/record/timer.h"
+
+struct entry timer_name(const struct timer *timer, uint64_t log_offset)
+{
+    uint64_t seed = XXH3_64bits(timer->topic.data, timer->topic.size);
+    return (struct entry){timer_second_of(timer->slot_ms),
+                          XXH3_64bits_withSeed(timer->key.data, timer->key.size, seed), log_offset};
+}
 
 void entry_write(struct writer *w, struct entry entry)
 {

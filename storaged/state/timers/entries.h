@@ -7,6 +7,7 @@
 
 #include "common/bytes/buffer.h"
 #include "common/bytes/reader.h"
+#include "common/record/timer.h"
 #include "storaged/state/entries.h"
 
 enum entry_kind {
@@ -33,6 +34,15 @@ static inline uint64_t entry_log_offset(enum entry_kind kind, struct entry entry
 {
     return kind == ENTRY_TIMER ? entry.id : entry.extra & ~CANCELS_EARLIER;
 }
+
+/* Tombstones go by this, which no change of timerPrecisionMs moves. */
+static inline int64_t timer_second_of(int64_t slot_ms)
+{
+    return slot_ms - slot_ms % TIMER_SLOT_MS_MAX;
+}
+
+/* What a tombstone for the timer at that log offset is looked for with. */
+struct entry timer_name(const struct timer *timer, uint64_t log_offset);
 
 void entry_write(struct writer *w, struct entry entry);
 struct entry entry_read(struct reader *r);

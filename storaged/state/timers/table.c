@@ -1,7 +1,5 @@
 #include "storaged/state/timers/table.h"
 
-#include <xxhash.h>
-
 #include "common/record/deletion.h"
 #include "common/record/properties.h"
 #include "storaged/state/machine.h"
@@ -64,13 +62,6 @@ bool timer_table_wants(const struct record *record)
     return (record->prepared_offset & SOURCE_TIMER) ||
            slice_equals(record->topic, SLICE(TIMER_TOPIC)) || record_is_deletion(record) ||
            properties_find(record->properties, SLICE(TIMER_FIRED)).size > 0;
-}
-
-struct entry timer_name(const struct timer *timer, uint64_t log_offset)
-{
-    uint64_t seed = XXH3_64bits(timer->topic.data, timer->topic.size);
-    return (struct entry){timer_second_of(timer->slot_ms),
-                          XXH3_64bits_withSeed(timer->key.data, timer->key.size, seed), log_offset};
 }
 
 static bool add(struct timer_table *table, struct pile *pile, struct entry entry)

@@ -65,14 +65,5 @@ static inline bool timer_table_is_empty(const struct timer_table *table)
 /* Returns how many rows there are. */
 uint64_t timer_table_capture(struct timer_table *table);
 
-/* Tombstones go by this, which no change of timerPrecisionMs moves. */
-static inline int64_t timer_second_of(int64_t slot_ms)
-{
-    return slot_ms - slot_ms % TIMER_SLOT_MS_MAX;
-}
-
-/* What a tombstone for the timer at that log offset is looked for with. */
-struct entry timer_name(const struct timer *timer, uint64_t log_offset);
-
 /* In the last ten seconds that are over. */
 uint64_t timer_table_delivered_lately(const struct timer_table *table, int64_t now_ms);

@@ -83,13 +83,15 @@ static bool has_key_of(struct entry a, struct entry b)
     return a.at_ms == b.at_ms && a.id == b.id;
 }
 
-static bool reaches(struct entry tombstone, struct entry timer)
+/* `*until` is one past the log offset of the latest that reaches the timer. */
+static void note_tombstone(struct entry tombstone, struct entry timer, uint64_t *until)
 {
-    return !(tombstone.extra & CANCELS_EARLIER) ||
-           timer.extra < entry_log_offset(ENTRY_TOMBSTONE, tombstone);
+    uint64_t log_offset = entry_log_offset(ENTRY_TOMBSTONE, tombstone);
+    if (!(tombstone.extra & CANCELS_EARLIER) || timer.extra < log_offset)
+        *until = MAX(*until, log_offset + 1);
 }
 
-static bool memory_cancels(const struct entries *memory, struct entry timer)
+static void find_in_memory(const struct entries *memory, struct entry timer, uint64_t *until)
 {
     size_t low = 0;
     for (size_t high = memory->all.count; low < high;) {
@@ -100,34 +102,40 @@ static bool memory_cancels(const struct entries *memory, struct entry timer)
             high = middle;
     }
     for (; low < memory->all.count && has_key_of(memory->all.items[low], timer); low++)
-        if (reaches(memory->all.items[low], timer))
-            return true;
-    return false;
+        note_tombstone(memory->all.items[low], timer, until);
 }
 
-static bool run_cancels(struct run_reader *reader, struct entry timer, bool *out, struct error *err)
+static bool find_in_run(struct run_reader *reader, struct entry timer, uint64_t *until,
+                        struct error *err)
 {
     uint64_t position = 0;
     if (entry_is_before(timer, reader->run.first))
         return true;
     if (!run_reader_seek(reader, timer, &position, err))
         return false;
-    for (struct entry tombstone; !*out && position < reader->run.count; position++) {
+    for (struct entry tombstone; position < reader->run.count; position++) {
         if (!run_reader_get(reader, position, &tombstone, err))
             return false;
         if (!has_key_of(tombstone, timer))
             break;
-        *out = reaches(tombstone, timer);
+        note_tombstone(tombstone, timer, until);
     }
     return true;
 }
 
-bool walk_cancels(struct walk *walk, struct entry timer, bool *out, struct error *err)
+bool walk_cancels(struct walk *walk, struct deletions *deletions, const struct timer *timer,
+                  uint64_t log_offset, bool *out, struct error *err)
 {
-    *out = memory_cancels(&walk->memory, timer);
-    for (size_t i = 0; i < walk->runs.count && !*out; i++)
-        if (!run_cancels(&source_at(walk, i)->reader, timer, out, err))
+    struct entry name = timer_name(timer, log_offset);
+    uint64_t until = 0;
+    *out = false;
+    if (timer->key.size == 0)
+        return true;
+    find_in_memory(&walk->memory, name, &until);
+    for (size_t i = 0; i < walk->runs.count; i++)
+        if (!find_in_run(&source_at(walk, i)->reader, name, &until, err))
             return false;
+    *out = until > 0 && !deletions_cover_topic(deletions, timer->topic, until - 1);
     return true;
 }
 

@@ -147,6 +147,7 @@ Test(grpc_calls, an_ordered_push_consumer_may_name_a_dead_letter_by_its_id_alone
     ASSERT_STATUS(grpc_forward(channel, "g", sent[1]), INVALID_RECEIPT_HANDLE);
     ASSERT_STATUS(grpc_forward(channel, "g", sent[0]), OK);
     cr_assert_str_eq(mq_text(grpc_receive_one(channel, push)->body), "next");
+    ASSERT_STATUS(grpc_forward(channel, "g", sent[0]), INVALID_RECEIPT_HANDLE);
     cr_assert_str_eq(mq_text(grpc_receive_one(channel, mq_receive("audit", "%DLQ%g", 1000))->body),
                      "bad");
     rig_stop(rig);
@@ -280,8 +281,8 @@ Test(grpc_calls, dead_letters_do_not_end_the_poll)
         grpc_change(channel, "g", grpc_receive_one(channel, mq_receive("g", "T", 1000)), 0), OK);
 
     struct rpc *poll = rpc_start(channel, "ReceiveMessage", mq_receive("g", "T", 50000));
-    AWAIT(stored_offset(&rig->client, "g", "T", 0) == 2);
-    cr_assert_str_eq(bodies_of(&rig->client, "%DLQ%g", 0), "forwarded failed ");
+    AWAIT(strcmp(bodies_of(&rig->client, "%DLQ%g", 0), "forwarded failed ") == 0);
+    cr_assert_eq(stored_offset(&rig->client, "g", "T", 0), 2);
     grpc_send(channel, mq_message("T", "new"));
     const struct received *got = rpc_received(poll);
     cr_assert(got->count == 1 && strcmp(mq_text(got->all[0]->body), "new") == 0);

@@ -28,6 +28,7 @@ Test(purge, hides_what_came_before_it_through_every_kind_of_start)
     send_numbered(&rig->client, "T", 0, 0, 300);
     send_text(&rig->client, "T", 1, "in another queue");
     send_numbered(&rig->client, "Other", 0, 0, 5);
+    rig_do(rig, "gantry group create billing -c broker.conf");
     commit_offset(&rig->client, "billing", "T", 0, 7);
     ASSERT_EXIT(TOPIC(rig, "purge T --dry-run --json"), 0,
                 "\"messages\":301,\"result\":\"planned\"");
@@ -35,6 +36,8 @@ Test(purge, hides_what_came_before_it_through_every_kind_of_start)
     ASSERT_EXIT(TOPIC(rig, "purge T"), 0, "purged");
     send_text(&rig->client, "T", 0, "after");
     assert_is_purged(rig);
+    ASSERT_CONTAINS(rig_do(rig, "gantry group lag billing -c broker.conf"), "Total lag: 1\n");
+    ASSERT_CONTAINS(rig_do(rig, "gantry group lag -c broker.conf"), "Total lag: 1\n");
 
     static const char *const damages[] = {
         NULL,
