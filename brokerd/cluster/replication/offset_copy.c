@@ -152,36 +152,20 @@ static bool await_resets(struct replication *replication, struct client *client,
             await_masters_end(replication, client, out_has_them, err));
 }
 
-/* The master's log has any reset of these, which takes their place once it is here. So none is
- * listed until then. */
-static bool list_own_commits(struct replication *replication, struct client *client,
-                             struct parcel *out, size_t *out_count, struct error *err)
-{
-    AUTO_PARCEL struct parcel before = {0};
-    bool has_caught_up = false;
-    if (!list_here(replication, true, &before, err) ||
-        (before.control->offset_list->n_offsets > 0 &&
-         !await_masters_end(replication, client, &has_caught_up, err)) ||
-        (has_caught_up && !list_here(replication, true, out, err)))
-        return false;
-    *out_count = has_caught_up ? out->control->offset_list->n_offsets : 0;
-    return true;
-}
-
 /* What consumers have committed here while the master was away, where that is further on. The lists
  * then have it too, which ends the matter: handed back again, it could undo a reset. */
 static bool hand_back_commits(struct replication *replication, struct client *client,
                               struct offset_lists *lists, struct error *err)
 {
     AUTO_PARCEL struct parcel own = {0};
-    size_t own_count = 0;
-    if (!list_own_commits(replication, client, &own, &own_count, err))
+    if (!list_here(replication, true, &own, err))
         return false;
+    const Pb__OffsetList *here = own.control->offset_list;
     size_t count = lists->groups.count;
-    if (own_count > 0)
+    if (here->n_offsets > 0)
         VECTOR_SORT(&lists->groups, compare_queues);
-    for (size_t i = 0; i < own_count; i++) {
-        const Pb__GroupOffset *ours = own.control->offset_list->offsets[i];
+    for (size_t i = 0; i < here->n_offsets; i++) {
+        const Pb__GroupOffset *ours = here->offsets[i];
         Pb__GroupOffset **theirs = count > 0 ? bsearch(&ours, lists->groups.items, count,
                                                        sizeof(Pb__GroupOffset *), compare_queues)
                                              : NULL;
@@ -202,14 +186,11 @@ static bool hand_back_commits(struct replication *replication, struct client *cl
     return true;
 }
 
-/* Or a deleted group would find its offsets again after a promotion. */
-static bool forget_unlisted(struct replication *replication, struct offset_lists *lists,
-                            uint64_t as_of, struct error *err)
+/* Or a deleted group would find its offsets again after a promotion. `here` was listed before the
+ * commits were handed back, so it has none that the master has yet to hear of. */
+static bool forget_unlisted(struct replication *replication, const Pb__OffsetList *here,
+                            struct offset_lists *lists, uint64_t as_of, struct error *err)
 {
-    AUTO_PARCEL struct parcel own = {0};
-    if (!list_here(replication, false, &own, err))
-        return false;
-    const Pb__OffsetList *here = own.control->offset_list;
     AUTO_FREE Pb__GroupOffset **gone =
         memory_zeroed(here->n_offsets + 1, sizeof(Pb__GroupOffset *));
     Pb__ChangeOffsets change = PB__CHANGE_OFFSETS__INIT;
@@ -259,18 +240,20 @@ static bool put_progress(struct replication *replication, struct offset_lists *l
 bool offset_copy_all(struct replication *replication, struct client *client, struct error *err)
 {
     __attribute__((cleanup(offset_lists_free))) struct offset_lists lists = {0};
+    AUTO_PARCEL struct parcel known = {0};
+    bool has_resets = false;
     bool has_records = false;
-    if (!await_resets(replication, client, &has_records, err))
+    if (!list_here(replication, false, &known, err) ||
+        !await_resets(replication, client, &has_resets, err))
         return false;
-    if (!has_records)
-        return true;
     uint64_t as_of = replication->store->lanes.gauges->written;
     return fetch_group_offsets(client, &lists, err) &&
-           hand_back_commits(replication, client, &lists, err) &&
+           (!has_resets || hand_back_commits(replication, client, &lists, err)) &&
            put_group_offsets(replication, &lists, as_of, err) &&
            fetch_delay_offsets(replication, client, &lists, err) &&
            fetch_timer_progress(client, &lists.timers, err) &&
            await_masters_end(replication, client, &has_records, err) &&
-           (!has_records || (put_progress(replication, &lists, err) &&
-                             forget_unlisted(replication, &lists, as_of, err)));
+           (!has_records || put_progress(replication, &lists, err)) &&
+           (!has_records || !has_resets ||
+            forget_unlisted(replication, known.control->offset_list, &lists, as_of, err));
 }
