@@ -151,7 +151,9 @@ void op_commit_offset(struct context *context, struct caller caller, struct queu
 {
     static const struct pending_query_kind kind = {.on_reply = on_committed};
     struct query query = {.kind = QUERY_COMMIT_OFFSET,
-                          .flags = terms.is_handed_back ? QUERY_HANDS_BACK : 0,
+                          .flags = terms.is_handed_back ? QUERY_HANDS_BACK
+                                   : terms.confirms     ? QUERY_IS_DELIBERATE
+                                                        : 0,
                           .topic = queue.topic,
                           .queue_id = queue.id,
                           .name = group,

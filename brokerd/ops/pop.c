@@ -299,6 +299,10 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
         }
         return;
     }
+    if (pop->waiting.read.has_been_held && is_deleted(pop)) {
+        respond(pop);
+        return;
+    }
     note_offer(pop, reply);
     if (pop->popped.mode == POP_NOTIFIES) {
         pop->popped.count = 1;

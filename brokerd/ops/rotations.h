@@ -9,6 +9,7 @@
 
 enum rotation_kind {
     ROTATION_OF_SENDS,
+    ROTATION_OF_MASTERS, /* For the sends that are forwarded. */
     ROTATION_OF_POPS,
     ROTATION_OF_LOOKS,
     ROTATION_OF_PRIORITIES, /* Which pops go by those. */

@@ -130,6 +130,7 @@ static void send_back(struct context *context, struct caller caller,
     }
 
     struct record copy = copy_of(context, &failed);
+    copy.reconsume_times = MAX(copy.reconsume_times, (uint32_t)MAX(args->deliveries, 0));
     int64_t tries = MAX((int32_t)failed.reconsume_times, 0);
     int64_t limit = send_retry_limit(group, args->retry_limit);
     if (level >= 0 && tries < limit) {
@@ -159,7 +160,8 @@ void op_send_back(struct context *context, struct caller caller, const struct se
     struct group group;
     if (!send_need_group(context, caller, args->group, &group))
         return;
-    if (!(context->settings->broker_permission & PERMISSION_WRITE))
+    /* A popped message would else stay for ever, and block an ordered queue. */
+    if (!(context->settings->broker_permission & PERMISSION_WRITE) && !args->ack)
         caller_refuse(caller, REFUSAL_FORBIDDEN, "this broker's brokerPermission forbids sending");
     else if (group.retry_queues == 0 && !args->ack)
         caller_done(caller); /* The group has asked for no retries. */

@@ -14,6 +14,7 @@ struct send_back_args {
     int64_t log_offset;
     int64_t delay_level; /* 0: the next that is due. Negative: it is a dead letter now. */
     int64_t retry_limit; /* Or RETRY_LIMIT_OF_GROUP. */
+    int32_t deliveries;  /* Of a popped message, whose record does not count them. */
     /* Or NULL. The ack of a popped message, which is stored with its dead letter: both or neither.
      * Unless its handle is the current one, that is refused as stale. */
     const struct pop_event *ack;

@@ -219,6 +219,19 @@ int64_t offset_distance(struct slice value, const char *from, const char *to)
     return low >= 0 && high > low ? high - low : 0;
 }
 
+int64_t lag_in_queue(struct slice value)
+{
+    return MAX(
+        json_find_i64(value, "lag", offset_distance(value, "consumerOffset", "brokerOffset")), 0);
+}
+
+int64_t in_flight_in_queue(struct slice value)
+{
+    return MAX(
+        json_find_i64(value, "inFlight", offset_distance(value, "consumerOffset", "pullOffset")),
+        0);
+}
+
 bool request_timer_count(struct client *client, const char *topic, int64_t *out, struct error *err)
 {
     struct frame_writer w = client_begin(client, REQUEST_GET_TIMER_METRICS);

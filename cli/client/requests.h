@@ -104,6 +104,9 @@ bool queue_walk_next(struct queue_walk *walk);
 
 /* How far one offset of such a value is past another; never negative. */
 int64_t offset_distance(struct slice value, const char *from, const char *to);
+/* Of a group in one queue. Gantry gives them, with gantryDetails, without what has been deleted. */
+int64_t lag_in_queue(struct slice value);
+int64_t in_flight_in_queue(struct slice value);
 
 /* Its message.type, or "-". */
 struct slice topic_type_in(struct slice config);

@@ -71,7 +71,7 @@ static void add_queue(struct table *table, const struct peer *peer, const struct
     table_add_field(table, walk->value, "consumerOffset");
     table_add_field(table, walk->value, "brokerOffset");
     table_add_number(table, messages);
-    table_add_number(table, offset_distance(walk->value, "consumerOffset", "pullOffset"));
+    table_add_number(table, in_flight_in_queue(walk->value));
     table_add_field(table, walk->value, "lastTimestamp");
     table_add_field(table, walk->value, "oldestAgeMs");
     table_add_field(table, walk->value, "owner");
@@ -90,8 +90,7 @@ static void add_failures(struct table *table, const struct peer *peer, struct sl
     int64_t retries = 0;
     for (struct queue_walk walk = queue_walk_over(progress); queue_walk_next(&walk);)
         if (slice_starts_with(json_find_string(walk.queue, "topic").raw, SLICE(RETRY_PREFIX)))
-            retries += MIN(offset_distance(walk.value, "consumerOffset", "brokerOffset"),
-                           INT64_MAX - retries);
+            retries += MIN(lag_in_queue(walk.value), INT64_MAX - retries);
     table_add_text(table, peer->name);
     table_add_number(table, retries);
     table_add_field(table, progress, "deadLetters");
@@ -125,8 +124,7 @@ static bool add_group(struct peer *peer, const char *group, struct lag *lag, str
         add_failures(&lag->tables[FAILURES], peer, progress);
     for (struct queue_walk walk = queue_walk_over(progress); queue_walk_next(&walk);) {
         struct json_string topic = json_find_string(walk.queue, "topic");
-        int64_t messages = json_find_i64(
-            walk.value, "lag", offset_distance(walk.value, "consumerOffset", "brokerOffset"));
+        int64_t messages = lag_in_queue(walk.value);
         if (!count_in(lag, topic, messages))
             continue;
         if (lag->group) {

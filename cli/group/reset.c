@@ -113,26 +113,6 @@ static bool check_online(struct reset *reset, struct peer *peer, struct slice co
     return true;
 }
 
-/* The stored offset of a group that pops is some seconds behind. */
-static bool find_present_offsets(struct reset *reset, struct peer *peer, struct error *err)
-{
-    struct slice progress;
-    size_t first = 0;
-    while (first < reset->moves.count && reset->moves.items[first].peer != peer)
-        first++;
-    if (!groups_ask_progress(&peer->client, reset->group, false, &progress, err))
-        return false;
-    for (struct queue_walk walk = queue_walk_over(progress); queue_walk_next(&walk);) {
-        int64_t queue_id = json_find_i64(walk.queue, "queueId", -1);
-        size_t at = first + (reset->only_queue < 0 ? (size_t)queue_id : 0);
-        struct move *move = at < reset->moves.count ? &reset->moves.items[at] : NULL;
-        if (move && move->queue_id == queue_id && move->from >= 0 &&
-            json_string_is(json_find_string(walk.queue, "topic"), reset->topic))
-            move->from = json_find_i64(walk.value, "consumerOffset", move->from);
-    }
-    return true;
-}
-
 static bool plan_on(struct peer *peer, void *context, struct error *err)
 {
     struct reset *reset = context;
@@ -156,7 +136,7 @@ static bool plan_on(struct peer *peer, void *context, struct error *err)
             return false;
         VECTOR_PUSH(&reset->moves, move);
     }
-    return find_present_offsets(reset, peer, err);
+    return true;
 }
 
 /* With `only` NULL, about all queues. */

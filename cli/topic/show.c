@@ -215,15 +215,15 @@ static bool add_group(struct table *table, struct peer *peer, const char *topic,
     struct frame_writer w = client_begin(&peer->client, REQUEST_GET_CONSUME_STATS);
     frame_add_text(&w, "consumerGroup", group);
     frame_add_text(&w, "topic", topic);
+    frame_add_text(&w, "gantryDetails", "true");
     if (!client_call(&peer->client, &w, err))
         return false;
     int64_t lag = peer->client.frame.head.code == RESPONSE_SUCCESS ? 0 : -1;
     int64_t in_flight = lag;
     for (struct queue_walk walk = queue_walk_over(peer->client.frame.body);
          lag >= 0 && queue_walk_next(&walk);) {
-        lag += MIN(offset_distance(walk.value, "consumerOffset", "brokerOffset"), INT64_MAX - lag);
-        in_flight +=
-            MIN(offset_distance(walk.value, "consumerOffset", "pullOffset"), INT64_MAX - in_flight);
+        lag += MIN(lag_in_queue(walk.value), INT64_MAX - lag);
+        in_flight += MIN(in_flight_in_queue(walk.value), INT64_MAX - in_flight);
     }
     table_add_text(table, group);
     table_add_text(table, peer->name);

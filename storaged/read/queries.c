@@ -103,6 +103,11 @@ static void commit_offset(struct queries *queries, const struct query *query)
         !offsets_would_advance(&store->offsets, query->topic, query->name, query->queue_id,
                                query->offset))
         return;
+    /* A member that still pulls repeats its last commit, which would bring back what others have
+     * popped and acknowledged since. */
+    if (!(query->flags & (QUERY_RESETS | QUERY_IS_DELIBERATE)) &&
+        query->offset <= queries->pops.find_floor(queries->pops.context, place))
+        return;
     if (!store->is_slave)
         offsets_move(&store->offsets, query->topic, query->name, query->queue_id, query->offset,
                      query->flags & QUERY_RESETS);

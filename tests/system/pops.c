@@ -447,7 +447,7 @@ Test(pops, that_only_look_leave_a_reset_protected)
     cr_assert_eq(stored_offset(client, "g", "T", 0), 2);
 }
 
-Test(pops, that_are_held_end_with_their_group)
+static void end_with_their_group(const char *cleans_offsets)
 {
     struct rig *rig = rig_with("", 1);
     struct client *client = &rig->client;
@@ -455,8 +455,30 @@ Test(pops, that_are_held_end_with_their_group)
     struct client *waiter = rig_client(rig, NULL);
     tell(waiter, REQUEST_POP_MESSAGE, NULL, POP_FIELDS " pollTime=600000", "g", "T");
     AWAIT(held_pops(client, "g") == 1);
-    ASSERT_CODE(ask(client, REQUEST_DELETE_SUBSCRIPTIONGROUP, NULL, "groupName=g cleanOffset=true"),
+    ASSERT_CODE(ask(client, REQUEST_DELETE_SUBSCRIPTIONGROUP, NULL, "groupName=g cleanOffset=%s",
+                    cleans_offsets),
                 RESPONSE_SUCCESS);
     send_text(client, "T", 0, "wakes");
     cr_assert_eq(pops_in(receive(waiter), "g").count, 0);
+}
+
+Test(pops, that_are_held_end_with_their_group)
+{
+    end_with_their_group("true");
+    end_with_their_group("false");
+}
+
+Test(pops, are_not_undone_by_the_routine_commit_of_a_member_that_pulls)
+{
+    struct rig *rig = rig_with("", 4);
+    struct client *client = &rig->client;
+    commit_offset(client, "g", "T", 0, 2);
+    struct pops pops = pop(client, "g", "T", "");
+    for (size_t i = 0; i < pops.count; i++)
+        ASSERT_CODE(ack(client, pops.all[i]), RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(client, REQUEST_PULL_MESSAGE, NULL,
+                    "consumerGroup=g topic=T queueId=0 queueOffset=2 maxMsgNums=1 sysFlag=5 "
+                    "commitOffset=2 suspendTimeoutMillis=0 subscription=* subVersion=1"),
+                RESPONSE_SUCCESS);
+    cr_assert_eq(stored_offset(client, "g", "T", 0), 4);
 }

@@ -188,23 +188,41 @@ static ProtobufCBinaryData handle_of_dead_letter(const struct grpc_call *call)
     return receipt_write(call->arena, &receipt);
 }
 
+/* Its state is the client, if there is one, whose origin is held. */
 static void handle_forward(struct grpc_call *call)
 {
     const Mq__ForwardMessageToDeadLetterQueueRequest *request = call->request;
     struct named named = {.topic = name_of(request->topic), .group = name_of(request->group)};
     if (!read_named(call, handle_of_dead_letter(call), &named) || !check_record(call, &named))
         return;
+    struct sdk_client *client = call->stream->state ? NULL : sdk_client_find(call);
+    if (client) {
+        origin_hold(&client->origin);
+        call->stream->state = client;
+    }
     op_send_back(call->context, call->caller,
                  &(struct send_back_args){.group = named.group,
                                           .log_offset = (int64_t)named.receipt.log_offset,
                                           .delay_level = -1,
+                                          .deliveries = request->delivery_attempt,
                                           .ack = &named.ack});
-    if (!call->caller.origin->parking)
-        leases_remove(sdk_client_find(call), &named.ack);
 }
 
+static void release_client(struct stream *stream)
+{
+    struct sdk_client *client = stream->state;
+    if (client)
+        origin_release(&client->origin);
+}
+
+/* The first record names the message. */
 static void on_forwarded(struct caller caller, const struct stored *stored)
 {
+    struct record first;
+    ASSERT(record_parse(stored->records, &first) == RECORD_SOUND);
+    struct pop_events events = pop_events_of(&first);
+    ASSERT(pop_events_next(&events));
+    leases_remove(stream_of(caller)->state, &events.event);
     method_answer_durability(stream_of(caller), stored->durability);
 }
 
@@ -221,7 +239,8 @@ static void on_forward_refused(struct caller caller, enum refusal cause, const c
 const struct method FORWARD_TO_DEAD_LETTERS = {
     .kind = {.protocol = {STREAM_CALLS, .refuse = on_forward_refused, .stored = on_forwarded},
              .request_max = REQUEST_MAX,
-             .run = method_run},
+             .run = method_run,
+             .release = release_client},
     .name = "ForwardMessageToDeadLetterQueue",
     .request = &mq__forward_message_to_dead_letter_queue_request__descriptor,
     .needs = {READER_NEEDS("topic")},

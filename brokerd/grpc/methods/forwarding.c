@@ -144,10 +144,10 @@ static struct place place_of_key(const struct cluster_view *view, struct slice k
 }
 
 /* In turn. */
-static const struct master_view *any_other(const struct grpc_call *call,
+static const struct master_view *any_other(const struct grpc_call *call, struct slice topic,
                                            const struct cluster_view *view)
 {
-    size_t first = grpc_of(call->stream)->forwarded_sends++;
+    size_t first = rotations_next(&call->context->rotations, ROTATION_OF_MASTERS, topic, SLICE(""));
     for (size_t i = 0; i < view->masters.count; i++) {
         const struct master_view *master = &view->masters.items[(first + i) % view->masters.count];
         if (!master->is_here && !master->has_departed && master_serves_grpc(master) &&
@@ -215,7 +215,7 @@ static bool place_send(const struct grpc_call *call, struct slice topic, struct 
         return true;
     if (master)
         return refuse_for_now(call);
-    master = any_other(call, &view);
+    master = any_other(call, topic, &view);
     if (master)
         return forward(call, master);
     if (view.route && view.route->brokers.count == 0)

@@ -18,7 +18,6 @@ struct grpc {
     struct sessions sessions;
     struct context *context;
     struct peers *peers;
-    size_t forwarded_sends;
     struct lease *leases; /* The one that is to be renewed next comes first. */
     struct call_counts calls;
     struct signer signer;

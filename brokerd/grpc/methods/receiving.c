@@ -81,7 +81,8 @@ static void add_to_answer(struct delivery *delivery, struct arena *arena, Mq__Me
     stream_add(delivery->stream, &response);
 }
 
-static void make_dead_letter(const struct delivery *delivery, ProtobufCBinaryData handle)
+static void make_dead_letter(const struct delivery *delivery, ProtobufCBinaryData handle,
+                             int64_t attempts)
 {
     Mq__Resource topic = MQ__RESOURCE__INIT;
     Mq__Resource group = MQ__RESOURCE__INIT;
@@ -92,6 +93,7 @@ static void make_dead_letter(const struct delivery *delivery, ProtobufCBinaryDat
     request.topic = &topic;
     request.group = &group;
     request.receipt_handle = handle;
+    request.delivery_attempt = (int32_t)MIN(attempts, INT32_MAX);
     stream_begin_own(delivery->stream, &FORWARD_TO_DEAD_LETTERS.kind, &request);
 }
 
@@ -130,7 +132,7 @@ static void deliver(struct delivery *delivery, const struct record *record, uint
     /* A count that came with the message is of another group's tries, unless this one's retries. */
     int64_t attempt = 1 + (int64_t)(is_retry ? record->reconsume_times : tries);
     if (attempt > delivery->attempts_max) {
-        make_dead_letter(delivery, receipt_write(&arena, &receipt));
+        make_dead_letter(delivery, receipt_write(&arena, &receipt), attempt - 1);
         return;
     }
     Mq__Message *message = prepare(delivery, &arena, *record);

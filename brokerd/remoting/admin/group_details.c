@@ -3,6 +3,7 @@
 #include "brokerd/clients/disagreement.h"
 #include "brokerd/remoting/admin/bodies.h"
 #include "brokerd/remoting/admin/store_calls.h"
+#include "brokerd/store/queue_lag.h"
 #include "common/clock/clock.h"
 #include "common/config/topic_retention.h"
 #include "common/record/dead_letters.h"
@@ -57,6 +58,8 @@ void group_details_of_queue(const struct group_details *details, const char *top
                             uint32_t queue_id, const Pb__QueueReport *queue, struct json_writer *w)
 {
     int64_t oldest_ms = queue->group_offset < queue->min_offset ? queue->first_ms : queue->next_ms;
+    json_field_i64(w, "lag", queue_lag_of(queue).messages);
+    json_field_i64(w, "inFlight", queue_lag_of(queue).in_flight);
     json_field_i64(w, "minOffset", queue->min_offset);
     json_field_i64(w, "storedOffset", queue->group_offset);
     if (oldest_ms > 0 && queue->group_offset < queue->max_offset)

@@ -60,10 +60,8 @@ static bool progress_add(struct progress *progress, const char *name, struct top
         json_field_i64(w, "consumerOffset", consumed);
         json_field_i64(w, "lastTimestamp", queue->consumed_ms);
         json_field_i64(w, "pullOffset", MAX(consumed, queue->pull_offset));
-        if (progress->details) {
-            json_field_i64(w, "lag", queue_lag_of(queue).messages);
+        if (progress->details)
             group_details_of_queue(progress->details, name, (uint32_t)i, queue, w);
-        }
         json_end_object(w);
         progress->lag += queue_lag_of(queue).messages;
     }
@@ -75,12 +73,22 @@ static bool progress_add(struct progress *progress, const char *name, struct top
     return true;
 }
 
+/* No member that pops subscribes to these. */
+static bool is_retry_topic_of(const char *group, struct slice name)
+{
+    return name_before_retries(name, slice_of_text(group)).size != name.size ||
+           (slice_starts_with(name, SLICE(RETRY_PREFIX)) &&
+            slice_is(slice_from(name, SLICE(RETRY_PREFIX).size), group));
+}
+
 /* The revive group's offsets only mark what has been taken over. */
 bool progress_is_followed(struct blocking_request *blocking, struct consumers *consumers,
                           const char *group, const char *name, struct topic *out)
 {
     return catalog_find_topic(blocking->catalog, &blocking->cache, slice_of_text(name), out) &&
-           !consumers_have_left(consumers, group, name) && strcmp(group, REVIVE_GROUP) != 0;
+           (!consumers_have_left(consumers, group, name) ||
+            is_retry_topic_of(group, slice_of_text(name))) &&
+           strcmp(group, REVIVE_GROUP) != 0;
 }
 
 static bool list_consumed_topics(struct blocking_request *blocking, const char *group,

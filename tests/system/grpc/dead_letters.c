@@ -69,3 +69,34 @@ Test(grpc_dead_letters, of_a_fifo_topic_are_not_replayed_to_where_nobody_reads)
                     "T is popped in order");
     ASSERT_CONTAINS(rig_do(rig, "gantry dlq show g -c broker.conf"), "bad");
 }
+
+Test(grpc_dead_letters, count_their_deliveries_and_are_made_on_a_broker_that_takes_no_sends)
+{
+    struct rig *rig = rig_started("");
+    struct channel *channel = channel_to_fifo_topic(rig, "--max-retries 2");
+    send_in_order(channel, "bad");
+    send_in_order(channel, "next");
+    rig_do(rig, "gantry config set brokerPermission=4 -c broker.conf");
+    Mq__ReceiveMessageRequest *request = mq_receive("g", "T", 50000);
+    request->batch_size = 1;
+    for (int i = 0; i < 3; i++)
+        ASSERT_STATUS(grpc_change(channel, "g", grpc_receive_one(channel, request), 0), OK);
+    cr_assert_str_eq(mq_text(grpc_receive_one(channel, request)->body), "next");
+    struct record letter;
+    cr_assert_eq(
+        record_parse(pull(&rig->client, (struct wanted){.topic = "%DLQ%g"})->body, &letter),
+        RECORD_SOUND);
+    cr_assert_eq(letter.reconsume_times, 3);
+}
+
+Test(grpc_dead_letters, that_are_replayed_are_lag_while_their_group_is_online)
+{
+    struct rig *rig = rig_started("");
+    struct channel *channel = channel_open(&rig->launch.grpc);
+    grpc_send(channel, mq_message("T", "bad"));
+    grpc_introduce(channel, mq_settings("g", "T"));
+    ASSERT_STATUS(grpc_forward(channel, "g", grpc_receive_one(channel, mq_receive("g", "T", 1000))),
+                  OK);
+    rig_do(rig, "gantry dlq replay g --via pop -c broker.conf");
+    ASSERT_CONTAINS(rig_do(rig, "gantry group lag g -c broker.conf"), "Total lag: 1\n");
+}

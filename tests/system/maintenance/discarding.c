@@ -37,6 +37,8 @@ Test(purge, hides_what_came_before_it_through_every_kind_of_start)
     send_text(&rig->client, "T", 0, "after");
     assert_is_purged(rig);
     ASSERT_CONTAINS(rig_do(rig, "gantry group lag billing -c broker.conf"), "Total lag: 1\n");
+    ASSERT_CONTAINS(rig_do(rig, "gantry topic describe T --json -c broker.conf"),
+                    "\"lag\":1,\"inFlight\":0");
     ASSERT_CONTAINS(rig_do(rig, "gantry group lag -c broker.conf"), "Total lag: 1\n");
 
     static const char *const damages[] = {
@@ -58,6 +60,17 @@ Test(purge, hides_what_came_before_it_through_every_kind_of_start)
     }
     rig_stop(rig);
     rig_verify_store(rig);
+}
+
+Test(purge, of_what_a_group_has_popped_is_no_loss_to_it)
+{
+    struct rig *rig = rig_started("");
+    send_numbered(&rig->client, "T", 0, 0, 3);
+    ASSERT_CODE(ack(&rig->client, pop(&rig->client, "g", "T", "").all[1]), RESPONSE_SUCCESS);
+    ASSERT_EXIT(TOPIC(rig, "purge T"), 0, "purged");
+    ASSERT_CONTAINS(rig_do(rig, "gantry group lag g -c broker.conf"), "Total lag: 2\n");
+    cr_assert_null(
+        strstr(rig_shell(rig, "gantry group describe g -c broker.conf").output, "unread"));
 }
 
 Test(purge, leaves_the_next_topic_of_that_name_and_the_brokers_own_alone)
