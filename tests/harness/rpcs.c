@@ -206,6 +206,26 @@ Mq__Message *grpc_receive_one(struct channel *channel, const Mq__ReceiveMessageR
     return received->all[0];
 }
 
+static bool has_unread(const struct channel *channel, const char *text)
+{
+    char bytes[4096];
+    ssize_t size = recv(channel->fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+    return size > 0 && memmem(bytes, (size_t)size, text, strlen(text)) &&
+           memmem(bytes, (size_t)size, "\x01\x05\0\0\0", 5); /* The frame of its trailers. */
+}
+
+void grpc_cancel_too_late(struct channel *channel, const Mq__ReceiveMessageRequest *request,
+                          const char *text)
+{
+    channel->is_deaf = true;
+    struct rpc *rpc = rpc_start(channel, "ReceiveMessage", request);
+    AWAIT(has_unread(channel, text));
+    rpc_cancel(rpc);
+    channel_flush(channel);
+    channel->is_deaf = false;
+    cr_assert(channel_sync(channel));
+}
+
 const Mq__Status *grpc_ack(struct channel *channel, const char *group, Mq__Message *message)
 {
     return rpc_status(rpc_start(channel, "AckMessage", mq_ack(group, &message, 1)));

@@ -54,6 +54,9 @@ const struct received *grpc_receive(struct channel *channel,
                                     const Mq__ReceiveMessageRequest *request);
 /* Asks until there is a message. There must be no second one with it. */
 Mq__Message *grpc_receive_one(struct channel *channel, const Mq__ReceiveMessageRequest *request);
+/* Makes a receive, and cancels it once an answer with that text lies unread in the socket. */
+void grpc_cancel_too_late(struct channel *channel, const Mq__ReceiveMessageRequest *request,
+                          const char *text);
 const Mq__Status *grpc_ack(struct channel *channel, const char *group, Mq__Message *message);
 /* The message gets the new handle. */
 const Mq__Status *grpc_change(struct channel *channel, const char *group, Mq__Message *message,

@@ -342,6 +342,28 @@ Test(grpc_cluster, what_a_forwarded_consumer_holds_ends_with_it)
     cr_assert(launch_reap(&cluster.a->launch, true) && cluster.a->launch.exit_status == 0);
 }
 
+Test(grpc_cluster, a_forwarded_answer_that_crosses_its_cancelling_is_not_kept_hidden)
+{
+    struct clock_skew *clock = movable_clock();
+    struct cluster cluster = cluster_started("");
+    struct channel *channel = channel_to(cluster.a, cluster);
+    Mq__ReceiveMessageRequest *pushed = receive_from_b("T", 50000);
+    pushed->auto_renew = true;
+    send_text(&cluster.b->client, "T", 0, "kept");
+    grpc_receive_one(channel, pushed);
+    send_text(&cluster.b->client, "T", 0, "crossed");
+    grpc_cancel_too_late(channel, pushed, "crossed");
+    for (int i = 0; i < 3; i++) {
+        Mq__Message *made_up = mq_message("T", "x"); /* Its ack follows the reset to b. */
+        made_up->system_properties->receipt_handle = mq_bytes("0 9 0 0 0 0 b");
+        ASSERT_STATUS(grpc_ack(channel, "g", made_up), INVALID_RECEIPT_HANDLE);
+        int64_t end = rig_store_number(cluster.b, "writeOffset");
+        clock->passed_ms += 12000;
+        AWAIT(rig_store_number(cluster.b, "writeOffset") > end);
+    }
+    cr_assert_str_eq(mq_text(grpc_receive_one(channel, receive_from_b("T", 0))->body), "crossed");
+}
+
 Test(grpc_cluster, a_client_that_does_not_read_stalls_no_other)
 {
     struct cluster cluster = cluster_started("");

@@ -48,10 +48,16 @@ static int on_header(nghttp2_session *http2, const nghttp2_frame *frame, const u
                : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
+static void note_cancel(struct session *session, int32_t id)
+{
+    uplinks_cancel_answered(session, id);
+    session->sessions->on_cancel(session, id);
+}
+
 static int on_frame(nghttp2_session *http2, const nghttp2_frame *frame, void *session)
 {
     if (frame->hd.type == NGHTTP2_RST_STREAM && frame->rst_stream.error_code != NGHTTP2_NO_ERROR)
-        ((struct session *)session)->sessions->on_cancel(session, frame->hd.stream_id);
+        note_cancel(session, frame->hd.stream_id);
     bool has_end_flag = frame->hd.type == NGHTTP2_DATA || frame->hd.type == NGHTTP2_HEADERS;
     struct stream *stream = has_end_flag ? find(http2, frame->hd.stream_id, session) : NULL;
     if (stream && begins_request(frame))

@@ -14,6 +14,7 @@ enum {
     WRITTEN_AHEAD = 256 * KIB,
     CALLS_MAX = 2 * STREAMS_MAX, /* With the copies, and those that are being cancelled. */
     COPY_MAX = KIB,
+    ANSWERED_KEPT = 32,
     GREETING_MS = 2500,
     SILENCE_MAX_MS = 75000,    /* Longer than any hold, and than a silent client's leases. */
     TIMEOUT_MAX_MS = 99999999, /* Eight digits. */
@@ -31,6 +32,12 @@ struct uplink {
     struct reactor_timer timer;
     struct relayed *calls;
     size_t call_count;
+    /* The last receives that have ended, which their client may yet cancel. */
+    struct answered {
+        int32_t clients_id;
+        int32_t id;
+    } answered[ANSWERED_KEPT];
+    size_t answered_count;
     struct uplink *prev;
     struct uplink *next;
 };
@@ -109,6 +116,9 @@ static void finish_stream(struct relayed *relayed)
 static void end_call(struct relayed *relayed)
 {
     struct uplink *uplink = relayed->uplink;
+    if (relayed->stream && relayed->is_receive)
+        uplink->answered[uplink->answered_count++ % ANSWERED_KEPT] =
+            (struct answered){relayed->stream->id, relayed->id};
     if (relayed->stream)
         finish_stream(relayed);
     DL_DELETE(uplink->calls, relayed);
@@ -430,6 +440,19 @@ void uplinks_copy(struct stream *stream, const char *path)
         struct relayed *relayed = is_wanted ? begin_call(each, stream, path) : NULL;
         if (relayed)
             buffer_add(&relayed->copy, request);
+    }
+}
+
+void uplinks_cancel_answered(struct session *session, int32_t stream_id)
+{
+    for (struct uplink *each = session->uplinks; each; each = each->next) {
+        for (struct answered *it = each->answered; it < each->answered + ANSWERED_KEPT; it++) {
+            if (it->clients_id != stream_id)
+                continue;
+            nghttp2_submit_rst_stream(each->http2, 0, it->id, NGHTTP2_CANCEL);
+            schedule_write(each);
+            *it = (struct answered){0};
+        }
     }
 }
 

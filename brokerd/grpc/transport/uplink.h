@@ -32,4 +32,6 @@ void relayed_note_taken(struct relayed *relayed, size_t size);
 void relayed_cancel(struct relayed *relayed);
 /* Whether it is a receive that nothing has come for. */
 bool relayed_is_held(const struct relayed *relayed);
+/* The client has cancelled a call whose answer may have come. The other broker ends its leases. */
+void uplinks_cancel_answered(struct session *session, int32_t stream_id);
 void uplinks_close(struct session *session);

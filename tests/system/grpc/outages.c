@@ -119,26 +119,13 @@ Test(grpc_outages, a_message_that_has_not_reached_its_push_consumer_is_not_renew
     cr_assert(got->count == 1 && got->all[0]->body.len == large->body.len);
 }
 
-static bool socket_has_bytes(int fd, const char *text)
-{
-    char bytes[4096];
-    ssize_t size = recv(fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
-    return size > 0 && memmem(bytes, (size_t)size, text, strlen(text));
-}
-
 Test(grpc_outages, a_push_consumer_keeps_no_message_whose_answer_crossed_the_consumers_cancelling)
 {
     struct pushed it = given_a_push_consumer_with_a_message();
     Mq__ReceiveMessageRequest *request = mq_receive("g", "T", 50000);
     request->auto_renew = true;
-    it.consumer->is_deaf = true;
-    struct rpc *given_up = rpc_start(it.consumer, "ReceiveMessage", request);
     grpc_send(it.other, mq_message("T", "crossed"));
-    CHANNEL_AWAIT(it.other, socket_has_bytes(it.consumer->fd, "crossed"));
-    rpc_cancel(given_up);
-    channel_flush(it.consumer);
-    it.consumer->is_deaf = false;
-    cr_assert(channel_sync(it.consumer));
+    grpc_cancel_too_late(it.consumer, request, "crossed");
     for (int i = 0; i < 3; i++)
         pass_one_renewal(it);
     cr_assert_str_eq(mq_text(grpc_receive_one(it.other, mq_receive("g", "T", 0))->body), "crossed");
