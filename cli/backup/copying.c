@@ -81,12 +81,12 @@ static bool blank_rest_of_file(struct commit_log *log, uint64_t from, const char
                                struct error *err)
 {
     uint64_t base = commit_log_base_of(log, from);
-    uint32_t blank[] = {htobe32((uint32_t)(base + log->file_size - from)),
-                        htobe32(RECORD_BLANK_MAGIC)};
+    uint8_t blank[RECORD_BLANK_SIZE];
     AUTO_FREE char *path = numbered_path(to_folder, base);
     AUTO_CLOSE int copy = -1;
     return open_copy(log, path, &copy, err) &&
-           file_write_at(copy, path, slice_of(blank, sizeof blank), from - base, err) &&
+           file_write_at(copy, path, record_blank(blank, base + log->file_size - from), from - base,
+                         err) &&
            path_sync(path, err);
 }
 

@@ -63,8 +63,9 @@ static bool cover(const struct commit_log *log, const char *path, struct bad_spa
     if (!ends_file && at != end)
         return error_set(err, ERROR_DAMAGED,
                          "the span at offset %" PRIu64 " is too short for a record", at);
-    uint32_t blank[] = {htobe32((uint32_t)(span.end - at)), htobe32(RECORD_BLANK_MAGIC)};
-    return (!ends_file || file_write_at(fd, path, slice_of(blank, sizeof blank), at - base, err)) &&
+    uint8_t blank[RECORD_BLANK_SIZE];
+    return (!ends_file ||
+            file_write_at(fd, path, record_blank(blank, span.end - at), at - base, err)) &&
            path_sync(path, err) && path_sync_parent(path, err);
 }
 

@@ -240,6 +240,14 @@ void record_restamp(struct writer w, const struct record *parsed, struct stamp s
         checksum_fill(w.data, parsed->size, form);
 }
 
+struct slice record_blank(uint8_t space[RECORD_BLANK_SIZE], uint64_t bytes_left)
+{
+    struct writer w = writer_over(space, RECORD_BLANK_SIZE);
+    write_be32(&w, (uint32_t)bytes_left);
+    write_be32(&w, RECORD_BLANK_MAGIC);
+    return writer_slice(&w);
+}
+
 void message_id_write(struct writer *w, const struct host *store_host, uint64_t commitlog_offset)
 {
     static const uint8_t digits[] = "0123456789ABCDEF";

@@ -137,3 +137,6 @@ void message_id_write(struct writer *w, const struct host *store_host, uint64_t 
 /* The parts of such an id, in either case. False if it is none. */
 MUST_USE bool message_id_parse(struct slice id, struct host *out_host, int64_t *out_offset);
 MUST_USE bool message_id_offset(struct slice id, int64_t *out);
+
+/* What ends a log file that has that many bytes left. */
+struct slice record_blank(uint8_t space[RECORD_BLANK_SIZE], uint64_t bytes_left);

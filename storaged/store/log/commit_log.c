@@ -193,12 +193,12 @@ bool commit_log_has_lost(struct commit_log *log, uint64_t base)
 
 static bool open_stand_in(struct commit_log *log, struct log_handle *handle, struct error *err)
 {
-    uint32_t blank[] = {htobe32((uint32_t)log->file_size), htobe32(RECORD_BLANK_MAGIC)};
+    uint8_t blank[RECORD_BLANK_SIZE];
     log->misses_file = handle->is_stand_in = true;
     handle->fd = memfd_create("gantry-lost-file", MFD_CLOEXEC);
     if (handle->fd < 0)
         return error_from_errno(err, errno, "cannot make a stand-in for %s", handle->path);
-    return file_write_at(handle->fd, handle->path, slice_of(blank, sizeof blank), 0, err);
+    return file_write_at(handle->fd, handle->path, record_blank(blank, log->file_size), 0, err);
 }
 
 void log_handle_close(struct log_handle *handle)

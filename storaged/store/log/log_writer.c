@@ -45,10 +45,7 @@ static void add_piece(struct log_writer *writer, struct slice bytes)
 void log_writer_add_blank(struct log_writer *writer)
 {
     uint64_t file_end = commit_log_base_of(writer->log, writer->end) + writer->log->file_size;
-    struct writer w = writer_over(writer->blank, sizeof writer->blank);
-    write_be32(&w, (uint32_t)(file_end - writer->end));
-    write_be32(&w, RECORD_BLANK_MAGIC);
-    add_piece(writer, writer_slice(&w));
+    add_piece(writer, record_blank(writer->blank, file_end - writer->end));
     writer->end = file_end;
 }
 
