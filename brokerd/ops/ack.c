@@ -8,25 +8,28 @@
 #include "common/record/name.h"
 
 static bool check_event(struct context *context, struct caller caller,
-                        const struct pop_event *event)
+                        const struct pop_event *event, struct topic *topic)
 {
     if (!group_name_is_valid(event->group))
         return REFUSE(caller, REFUSAL_BAD_GROUP_NAME, "\"%s\" is not a group name",
                       ESCAPED(event->group));
-    /* Its queue is for storaged to judge: the topic may have had more when the message was popped.
-     */
     return (topic_name_is_valid(event->topic) &&
-            catalog_has_topic(&context->catalog, event->topic, &(struct topic){0})) ||
+            catalog_has_topic(&context->catalog, event->topic, topic)) ||
            REFUSE(caller, REFUSAL_NO_SUCH_TOPIC, "topic[%s] does not exist", ESCAPED(event->topic));
 }
 
+/* A queue is for storaged to judge: the topic may have had more when the message was popped. */
 static void store(struct context *context, struct caller caller, const struct pop_event *events,
                   size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!check_event(context, caller, &events[i]))
+    bool lacks_queue = false;
+    for (size_t i = 0; i < count; i++) {
+        struct topic topic;
+        if (!check_event(context, caller, &events[i], &topic))
             return;
-    ack_batches_add(&context->acks, caller, events, count);
+        lacks_queue |= events[i].queue_id >= (uint32_t)MAX(topic.read_queues, topic.write_queues);
+    }
+    ack_batches_add(&context->acks, caller, events, count, lacks_queue);
 }
 
 void op_ack(struct context *context, struct caller caller, const struct pop_event *acks,

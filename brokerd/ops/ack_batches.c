@@ -9,6 +9,7 @@ enum {
 struct acker {
     struct caller caller; /* Held. */
     size_t event_count;
+    bool lacks_queue;
 };
 
 struct ack_batch {
@@ -50,7 +51,8 @@ static void split(const struct ack_batch *batch)
     VECTOR_EACH(acker, &batch->ackers) {
         struct ack_batch *alone = begin_batch(batch->batches);
         alone->is_closed = true;
-        VECTOR_PUSH(&alone->ackers, (struct acker){caller_hold(acker->caller), acker->event_count});
+        VECTOR_PUSH(&alone->ackers, (struct acker){caller_hold(acker->caller), acker->event_count,
+                                                   acker->lacks_queue});
         for (size_t i = 0; i < acker->event_count && pop_events_next(&events); i++)
             pop_draft_add(&alone->draft, &events.event);
     }
@@ -78,7 +80,9 @@ static void answer(const struct ack_batch *batch, const struct stamp *stamp)
 static void refuse(const struct ack_batch *batch)
 {
     VECTOR_EACH(acker, &batch->ackers) {
-        if (batch->listener.state == APPEND_SUPERSEDED)
+        if (batch->listener.state == APPEND_SUPERSEDED && acker->lacks_queue)
+            caller_refuse(acker->caller, REFUSAL_BAD_PROPERTY, "the topic has no such queue");
+        else if (batch->listener.state == APPEND_SUPERSEDED)
             caller_refuse(acker->caller, REFUSAL_STALE_HANDLE,
                           "the handle is stale: its message has been acknowledged or popped "
                           "again, or the group has been reset");
@@ -102,7 +106,7 @@ static void on_done(struct append_listener *listener, const struct stamp *stamp)
 }
 
 void ack_batches_add(struct ack_batches *batches, struct caller caller,
-                     const struct pop_event *events, size_t count)
+                     const struct pop_event *events, size_t count, bool lacks_queue)
 {
     if (batches->is_ring_full) {
         caller.origin->parking = PARKED_FOR_RING;
@@ -112,7 +116,7 @@ void ack_batches_add(struct ack_batches *batches, struct caller caller,
     struct ack_batch *batch = is_open ? batches->unsent->prev : begin_batch(batches);
     for (size_t i = 0; i < count; i++)
         pop_draft_add(&batch->draft, &events[i]);
-    VECTOR_PUSH(&batch->ackers, (struct acker){caller_hold(caller), count});
+    VECTOR_PUSH(&batch->ackers, (struct acker){caller_hold(caller), count, lacks_queue});
     batch->is_closed = batch->draft.body.size >= GATHERED_SIZE;
 }
 

@@ -17,9 +17,10 @@ struct ack_batches {
     bool is_ring_full;
 };
 
-/* The events of one request. It is answered `acked`, refused, or parked. */
+/* The events of one request. It is answered `acked`, refused, or parked. `lacks_queue`: one
+ * names a queue that its topic does not have now, which a refusal then says. */
 void ack_batches_add(struct ack_batches *batches, struct caller caller,
-                     const struct pop_event *events, size_t count);
+                     const struct pop_event *events, size_t count, bool lacks_queue);
 /* Moves them to the append ring, as far as that has room. */
 void ack_batches_send(struct ack_batches *batches);
 void ack_batches_free(struct ack_batches *batches);

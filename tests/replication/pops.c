@@ -82,6 +82,8 @@ Test(promotion, keeps_a_reset_of_a_group_that_pops)
                 RESPONSE_SUCCESS);
     rig_do(pair.master, "gantry group reset g T --to latest -c broker.conf");
     send_text(&pair.master->client, "T", 0, "after");
+    AWAIT(stored_offset(&pair.slave->client, "g", "T", 0) == 3 &&
+          rig_store_number(pair.slave, "poppedUnacknowledged") == 0);
     await_replicated(pair.master);
     cr_assert_str_eq(pop_all_after_promotion(pair, clock), "after ");
 }

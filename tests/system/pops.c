@@ -399,7 +399,7 @@ Test(acks, count_for_a_queue_that_their_topic_has_lost)
     ASSERT_CODE(ack(client, popped), RESPONSE_SUCCESS);
     cr_assert_eq(rig_store_number(rig, "poppedUnacknowledged"), 0);
     popped.queue_id = 9;
-    ASSERT_CODE(ack(client, popped), RESPONSE_NO_MESSAGE);
+    ASSERT_REFUSED(ack(client, popped), MESSAGE_ILLEGAL, "no such queue");
 }
 
 Test(pops, are_where_a_reset_says_that_it_moves_them_from)

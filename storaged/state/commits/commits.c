@@ -16,7 +16,8 @@ struct commits {
     struct buffer taken;
     size_t position;     /* In that: the notes before it are in the log, */
     uint64_t ticket;     /* up to this one. */
-    struct slice listed; /* For `build`. */
+    size_t listed_size;  /* Of those that follow, and are on their way. */
+    struct slice listed; /* The same, for `build`. */
     VECTOR(struct logged) unconfirmed;
     atomic_bool has_unsynced;
 };
@@ -42,10 +43,10 @@ static void apply(void *self, const struct record *record)
     if (commits->store->is_slave) {
         store_take_offset_notes(commits->store, record);
         commits->has_unsynced = true;
-    } else if (commits->listed.size > 0) {
-        commits->position += commits->listed.size;
-        commits->ticket += commits->listed.size;
-        commits->listed.size = 0;
+    } else if (commits->listed_size > 0) {
+        commits->position += commits->listed_size;
+        commits->ticket += commits->listed_size;
+        commits->listed_size = 0;
         VECTOR_PUSH(
             &commits->unconfirmed,
             (struct logged){commits->ticket, record->stamp.commitlog_offset + record->size});
@@ -64,7 +65,8 @@ static int64_t due(void *self, int64_t now_ms)
     struct reader r = reader_over(rest);
     while (r.rest.size > 0 && rest.size - r.rest.size < RECORD_NOTES_SIZE)
         ASSERT(offset_note_read(&r, &(struct offset_note){0}));
-    commits->listed = slice_part(rest, 0, rest.size - r.rest.size);
+    commits->listed_size = rest.size - r.rest.size;
+    commits->listed = slice_part(rest, 0, commits->listed_size);
     return rest.size > 0 ? now_ms : NEVER_DUE;
 }
 

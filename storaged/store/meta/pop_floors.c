@@ -1,8 +1,8 @@
 #include "storaged/store/meta/pop_floors.h"
 
 #include "common/bytes/reader.h"
-#include "storaged/store/disk/seal.h"
 #include "storaged/store/disk/folder.h"
+#include "storaged/store/disk/seal.h"
 
 static const struct seal SEAL = {"GANTRYPF", 1};
 

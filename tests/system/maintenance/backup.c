@@ -93,6 +93,8 @@ Test(backup, is_restored_to_a_time_after_a_reset_of_a_group_that_pops)
     ASSERT_EXIT(BACKUP(rig, ""), 0, "backups/");
     rig_do(rig, "gantry group reset g T --to latest -c broker.conf");
     rig_do(rig, "gantry group reset g T --queue 0 --offset 2 -c broker.conf");
+    AWAIT(rig_shell(rig, "grep -qaP '\\x00{7}\\x02\\x00\\x03T@g' store/commitlog/*").status == 0 &&
+          rig_store_number(rig, "poppedUnacknowledged") == 0);
     send_text(&rig->client, "T", 0, "after");
     int64_t wanted_ms = clock_wall_ms() + 30000;
     skew->passed_ms += 60000;
