@@ -81,7 +81,7 @@ static void refuse(const struct ack_batch *batch)
 {
     VECTOR_EACH(acker, &batch->ackers) {
         if (batch->listener.state == APPEND_SUPERSEDED && acker->lacks_queue)
-            caller_refuse(acker->caller, REFUSAL_BAD_PROPERTY, "the topic has no such queue");
+            caller_refuse(acker->caller, REFUSAL_HANDLE_OF_NO_QUEUE, "the topic has no such queue");
         else if (batch->listener.state == APPEND_SUPERSEDED)
             caller_refuse(acker->caller, REFUSAL_STALE_HANDLE,
                           "the handle is stale: its message has been acknowledged or popped "

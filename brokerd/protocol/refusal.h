@@ -39,6 +39,7 @@ enum refusal {
     REFUSAL_NO_OFFSET,
     REFUSAL_BAD_POP,
     REFUSAL_STALE_HANDLE,
+    REFUSAL_HANDLE_OF_NO_QUEUE,
     REFUSAL_OUT_OF_MEMORY,
 
     /* The store. */

@@ -76,7 +76,9 @@ static struct place place_of(const struct queue_walk *walk)
 static void check_expiry(struct table *table, const struct peer *peer, struct place place,
                          struct slice queue)
 {
-    int64_t missed = place.offset < 0 ? 0 : offset_distance(queue, "pullOffset", "minOffset");
+    /* What is hidden comes again all the same. */
+    const char *next = json_find_bool(queue, "popped", false) ? "pullOffset" : "storedOffset";
+    int64_t missed = offset_distance(queue, next, "minOffset");
     int64_t age_ms = json_find_i64(queue, "oldestAgeMs", -1);
     int64_t kept_ms = json_find_i64(queue, "keptMs", 0);
     if (missed > 0) {

@@ -93,6 +93,17 @@ static void finish(struct queries *queries, size_t lane, const struct query *que
                     (uint64_t)reply->value);
 }
 
+/* A member that still pulls repeats its last commit, which is where others have begun to pop. */
+static bool would_undo_pops(struct queries *queries, const struct query *query)
+{
+    if (query->flags & (QUERY_RESETS | QUERY_IS_DELIBERATE))
+        return false;
+    struct popped_span span =
+        queries->pops.find_span(queries->pops.context, reader_place_of(query));
+    return query->flags & QUERY_HANDS_BACK ? query->offset <= span.floor
+                                           : span.from >= 0 && query->offset == span.from;
+}
+
 static void commit_offset(struct queries *queries, const struct query *query)
 {
     struct store *store = queries->store;
@@ -103,10 +114,7 @@ static void commit_offset(struct queries *queries, const struct query *query)
         !offsets_would_advance(&store->offsets, query->topic, query->name, query->queue_id,
                                query->offset))
         return;
-    /* A member that still pulls repeats its last commit, which would bring back what others have
-     * popped and acknowledged since. */
-    if (!(query->flags & (QUERY_RESETS | QUERY_IS_DELIBERATE)) &&
-        query->offset <= queries->pops.find_floor(queries->pops.context, place))
+    if (would_undo_pops(queries, query))
         return;
     if (!store->is_slave)
         offsets_move(&store->offsets, query->topic, query->name, query->queue_id, query->offset,
@@ -150,7 +158,7 @@ static bool find_offset(struct queries *queries, struct reader_place place, int6
 {
     if (!offsets_get(&queries->store->offsets, place.topic, place.group, place.queue_id, out))
         return false;
-    *out = MAX(*out, queries->pops.find_floor(queries->pops.context, place));
+    *out = MAX(*out, queries->pops.find_span(queries->pops.context, place).floor);
     return true;
 }
 

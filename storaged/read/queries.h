@@ -7,6 +7,12 @@
 #include "storaged/read/readers.h"
 #include "storaged/read/watches.h"
 
+/* What a group has popped and acknowledged in a queue. Both are -1 unless it pops there. */
+struct popped_span {
+    int64_t from;
+    int64_t floor; /* Its offset, which the stored one follows later. */
+};
+
 /* What keeps the pops, which is above these. */
 struct pop_hooks {
     void *context;
@@ -15,8 +21,7 @@ struct pop_hooks {
     /* Follows at once if that pull could be answered from memory. */
     void (*note_pulled)(void *context, const struct reply *reply);
     void (*note_commit)(void *context, struct reader_place place);
-    /* The offset of a group that pops there, which the stored one follows later. Or else -1. */
-    int64_t (*find_floor)(void *context, struct reader_place place);
+    struct popped_span (*find_span)(void *context, struct reader_place place);
 };
 
 struct queries {

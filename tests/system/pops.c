@@ -476,9 +476,12 @@ Test(pops, are_not_undone_by_the_routine_commit_of_a_member_that_pulls)
     struct pops pops = pop(client, "g", "T", "");
     for (size_t i = 0; i < pops.count; i++)
         ASSERT_CODE(ack(client, pops.all[i]), RESPONSE_SUCCESS);
-    ASSERT_CODE(ask(client, REQUEST_PULL_MESSAGE, NULL,
-                    "consumerGroup=g topic=T queueId=0 queueOffset=2 maxMsgNums=1 sysFlag=5 "
-                    "commitOffset=2 suspendTimeoutMillis=0 subscription=* subVersion=1"),
-                RESPONSE_SUCCESS);
-    cr_assert_eq(stored_offset(client, "g", "T", 0), 4);
+    for (int committed = 2; committed >= 1; committed--) {
+        ASSERT_CODE(ask(client, REQUEST_PULL_MESSAGE, NULL,
+                        "consumerGroup=g topic=T queueId=0 queueOffset=2 maxMsgNums=1 sysFlag=5 "
+                        "commitOffset=%d suspendTimeoutMillis=0 subscription=* subVersion=1",
+                        committed),
+                    RESPONSE_SUCCESS);
+        cr_assert_eq(stored_offset(client, "g", "T", 0), committed == 2 ? 4 : 1, "1 is a seek");
+    }
 }

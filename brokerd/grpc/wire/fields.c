@@ -76,6 +76,7 @@ Mq__Code code_of_refusal(enum refusal cause)
         [REFUSAL_BAD_FILTER] = MQ__CODE__ILLEGAL_FILTER_EXPRESSION,
         [REFUSAL_TOO_MANY_SUBSCRIPTIONS] = MQ__CODE__PAYLOAD_TOO_LARGE,
         [REFUSAL_BAD_POP] = MQ__CODE__ILLEGAL_INVISIBLE_TIME,
+        [REFUSAL_HANDLE_OF_NO_QUEUE] = MQ__CODE__INVALID_RECEIPT_HANDLE,
         [REFUSAL_STALE_HANDLE] = MQ__CODE__INVALID_RECEIPT_HANDLE,
         [REFUSAL_OUT_OF_MEMORY] = MQ__CODE__TOO_MANY_REQUESTS,
         /* The one code after which an SDK pauses before it tries again. */

@@ -60,6 +60,7 @@ void group_details_of_queue(const struct group_details *details, const char *top
     int64_t oldest_ms = queue->group_offset < queue->min_offset ? queue->first_ms : queue->next_ms;
     json_field_i64(w, "lag", queue_lag_of(queue).messages);
     json_field_i64(w, "inFlight", queue_lag_of(queue).in_flight);
+    json_field_bool(w, "popped", queue->is_popped);
     json_field_i64(w, "minOffset", queue->min_offset);
     json_field_i64(w, "storedOffset", queue->group_offset);
     if (oldest_ms > 0 && queue->group_offset < queue->max_offset)

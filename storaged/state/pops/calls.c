@@ -71,13 +71,13 @@ static void note_commit(void *state, struct reader_place place)
         state_give(state, MACHINE_POPS, reset, &(struct reset){place, -1});
 }
 
-static int64_t find_floor(void *state, struct reader_place place)
+static struct popped_span find_span(void *state, struct reader_place place)
 {
     struct pops *pops = ((struct state *)state)->tables[MACHINE_POPS].self;
     const struct cursor *cursor = cursors_find(&pops->cursors, place);
     return cursor && cursor->is_known && !cursor->is_reset && pops_is_master(pops) && !pops->legacy
-               ? (int64_t)cursor_floor(cursor)
-               : -1;
+               ? (struct popped_span){(int64_t)cursor->known_from, (int64_t)cursor_floor(cursor)}
+               : (struct popped_span){-1, -1};
 }
 
 struct pop_hooks pops_hooks(struct state *state, struct watches *watches)
@@ -85,7 +85,7 @@ struct pop_hooks pops_hooks(struct state *state, struct watches *watches)
     struct pops *pops = state->tables[MACHINE_POPS].self;
     pops->watches = watches;
     pops->cursors.skew_ms = pops->store->clock.skew_ms;
-    return (struct pop_hooks){state, answer_pop, note_pulled, note_commit, find_floor};
+    return (struct pop_hooks){state, answer_pop, note_pulled, note_commit, find_span};
 }
 
 void pops_reset(struct state *state, struct reader_place place, int64_t offset)

@@ -182,7 +182,11 @@ Test(grpc_calls, a_consumers_bad_call_is_refused_with_the_code_of_its_fault)
     RECEIVE_GIVES(ILLEGAL_FILTER_EXPRESSION);
 
     Mq__Message *made_up = mq_message("T", "x");
-    const char *const handles[] = {"", "junk", "0 0 0 0 9 0 broker-a", "0 -1 0 0 0 0 broker-a",
+    const char *const handles[] = {"",
+                                   "junk",
+                                   "0 0 0 0 9 0 broker-a",
+                                   "0 -1 0 0 0 0 broker-a",
+                                   "7 0 0 0 0 0 broker-a",
                                    "0 9223372036854775807 0 9223372036854775807 0 1 broker-a"};
     grpc_send(channel, mq_message("T", "x"));
     for (size_t i = 0; i < COUNT_OF(handles); i++) {
