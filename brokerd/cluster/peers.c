@@ -31,8 +31,8 @@ struct peer_question {
     bool has_failed;
     int64_t asked_ms;
     int64_t renew_ms;
-    char
-        key[]; /* A topic or none; and perhaps a NUL, the master's address, a space and its name. */
+    /* A topic or none; and perhaps a NUL, the master's address, a space and its name. */
+    char key[];
 };
 
 static bool ask(const struct peer_question *question, struct peer *out, struct error *err)

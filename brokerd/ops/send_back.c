@@ -74,7 +74,6 @@ static void store_with_ack(struct context *context, struct caller caller, struct
     for (size_t i = 0; has_room && i < COUNT_OF(records); i++)
         record_write(&entry, &records[i]);
     terms.condition = append_if(MACHINE_POPS, 0);
-    terms.waits = true;
     if (has_room)
         pending_appends_commit(&context->store, caller, &entry, COUNT_OF(records), &terms);
     buffer_free(&drafts[0].body);

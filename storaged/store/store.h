@@ -17,7 +17,7 @@
 #include "storaged/store/meta/offsets.h"
 #include "storaged/store/stale_readers.h"
 
-/* In gantry/: the rows of the state that derives from the log, and release 0.1.0's transactions. */
+/* In gantry/: the journal of purges, and release 0.1.0's transactions. */
 #define PURGES_JOURNAL        "purges"
 #define OLD_TRANSACTIONS_FILE "transactions"
 

@@ -58,8 +58,9 @@ void group_details_of_queue(const struct group_details *details, const char *top
                             uint32_t queue_id, const Pb__QueueReport *queue, struct json_writer *w)
 {
     int64_t oldest_ms = queue->group_offset < queue->min_offset ? queue->first_ms : queue->next_ms;
-    json_field_i64(w, "lag", queue_lag_of(queue).messages);
-    json_field_i64(w, "inFlight", queue_lag_of(queue).in_flight);
+    struct queue_lag lag = queue_lag_of(queue);
+    json_field_i64(w, "lag", lag.messages);
+    json_field_i64(w, "inFlight", lag.in_flight);
     json_field_bool(w, "popped", queue->is_popped);
     json_field_i64(w, "minOffset", queue->min_offset);
     json_field_i64(w, "storedOffset", queue->group_offset);
