@@ -398,6 +398,7 @@ static void drain_and_stop_link(struct broker *broker)
     network_drain(&broker->network);
     saved_rows_flush(&broker->clients.saved);
     agent_interrupt(&broker->agent);
+    master_feed_to_the_end(&broker->replication.master);
     replication_interrupt(&broker->replication);
     store_link_stop(&broker->store.link);
 }

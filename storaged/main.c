@@ -36,8 +36,14 @@ static int serve(const struct service *service, struct state *state, int listene
         return service_failure(&err);
     loop_start(&loop, &threads);
     service_notify_ready();
-    while (store->next.why == REOPEN_NOT && wait_readable(listener, service->stop_fd, -1))
-        serve_next(service, &loop, listener);
+    while (store->next.why == REOPEN_NOT && wait_readable(listener, service->stop_fd, -1)) {
+        if (state->is_leaving) {
+            log_info("only brokerd has stopped; opening the store again");
+            store->next.why = REOPEN_TO_STAY;
+        } else {
+            serve_next(service, &loop, listener);
+        }
+    }
     if (store->next.why == REOPEN_NOT) {
         parcel_free(&kept_sockets);
         service_notify_stopping();
@@ -45,7 +51,7 @@ static int serve(const struct service *service, struct state *state, int listene
         CRASH_POINT("storaged.left");
     }
     loop_stop(&loop);
-    if (store->next.why == REOPEN_CUT || store->next.why == REOPEN_IN_ROLE) {
+    if (store->next.why != REOPEN_NOT && store->next.why != REOPEN_ELSEWHERE) {
         threads_abandon(&threads);
         return EXIT_SUCCESS;
     }

@@ -16,6 +16,7 @@ static const struct control_job_kind {
     {PB__CONTROL__BODY_TAKE_CHECKS, NULL, take_checks},
     {PB__CONTROL__BODY_CHANGE_SETTINGS, NULL, change_settings},
     {PB__CONTROL__BODY_MEND_RECORD, NULL, mend_record},
+    {PB__CONTROL__BODY_LEAVE, NULL, leave_log},
     {PB__CONTROL__BODY_DROP_QUEUES, begin_drop, finish_drop},
     {PB__CONTROL__BODY_CLEAN_UP, begin_clean_up, finish_clean_up},
     {PB__CONTROL__BODY_LIST_UNKNOWN_QUEUES, find_unknown_queues, list_unknown_queues},

@@ -67,9 +67,10 @@ struct machine {
     /* Next. With `was_at_rest`, the table is as a clean stop saved and
      * exported it. True if it must be saved and exported before the log grows. */
     bool (*begin)(void *self, bool was_at_rest);
-    /* At a master's clean stop, on the append loop: makes the records due that RocketMQ needs, and
-     * returns how many bytes of them are yet to be applied. It is asked until that is 0. */
-    size_t (*leave)(void *self);
+    /* At a master's clean stop, on the append loop: makes the records due that RocketMQ needs. It
+     * may be called again. */
+    void (*leave)(void *self);
+    bool works_while_leaving; /* Otherwise what is due from then on waits for the next start. */
     /* At a clean stop, after the last export: writes what RocketMQ needs beyond that. */
     bool (*hand_back)(void *self, struct error *err);
     void (*close)(void *self);

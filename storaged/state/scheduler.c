@@ -58,6 +58,8 @@ static int64_t ask(struct state *state, struct table *table, struct turn *turn, 
         turn->paused_until_ms = now_ms + RETRY_MS;
     *turn = (struct turn){.applied_before = table->applied_count,
                           .paused_until_ms = turn->paused_until_ms};
+    if (state->is_leaving && !table->machine->works_while_leaving)
+        return NEVER_DUE;
     if (now_ms < MAX(table->due_ms, turn->paused_until_ms))
         return MAX(table->due_ms, turn->paused_until_ms);
     turn->is_listed = state_ask_due(state, table, now_ms) <= now_ms;
@@ -75,6 +77,8 @@ int64_t scheduler_run(struct scheduler *scheduler, uint64_t taken)
         int64_t due_ms = ask(state, &state->tables[id], &scheduler->turns[id], now_ms);
         next_ms = MIN(next_ms, due_ms);
     }
+    if (state->is_leaving && next_ms == NEVER_DUE && !atomic_exchange(&state->has_left, true))
+        wakeup_all(&state->store->log.progress);
     if (next_ms > now_ms)
         return next_ms;
     scheduler->is_away = true;

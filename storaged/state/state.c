@@ -176,16 +176,12 @@ void state_make_way(struct state *state, uint64_t log_offset)
     run_on_loop(&way.call);
 }
 
-struct leaving {
-    struct call call;
-    size_t bytes_left;
-};
-
 static void leave(struct call *call)
 {
+    call->state->is_leaving = true;
     STATE_EACH(table, call->state) {
         if (table->machine->leave) {
-            ((struct leaving *)call)->bytes_left += table->machine->leave(table->self);
+            table->machine->leave(table->self);
             table->due_ms = 0;
         }
     }
@@ -195,13 +191,13 @@ void state_leave(struct state *state)
 {
     struct commit_log *log = &state->store->log;
     /* Under a controller these records would be cut, and the offsets left past hidden messages. */
-    for (bool goes_on = !state->store->is_slave && !state->store->settings->enable_controller_mode;
-         goes_on;) {
+    if (state->store->is_slave || state->store->settings->enable_controller_mode)
+        return;
+    run_on_loop(&(struct call){.state = state, .run = leave});
+    for (bool goes_on = true; goes_on && !state->has_left;) {
         uint64_t written = log->written;
-        struct leaving leaving = {{.state = state, .run = leave}, 0};
-        run_on_loop(&leaving.call);
-        goes_on = leaving.bytes_left > 0 &&
-                  WAIT_UNTIL(&log->progress, LEAVE_PATIENCE_MS, log->written > written);
+        goes_on = WAIT_UNTIL(&log->progress, LEAVE_PATIENCE_MS,
+                             state->has_left || log->written > written);
     }
 }
 

@@ -42,6 +42,9 @@ struct state {
     atomic_bool has_changed; /* Since the last capture. */
     uint64_t captured_until; /* The checkpointer's: `changed_until` at the last capture. */
 
+    atomic_bool is_leaving; /* See state_leave. */
+    atomic_bool has_left;   /* The scheduler's: the log has all that the machines had to leave. */
+
     pthread_mutex_t view_mutex;
     bool has_settled;
 
@@ -91,7 +94,9 @@ void state_call(struct state *state, enum machine_id id, void (*call)(void *self
                 void *argument);
 /* Copies the machine's view as of the durable log. False until there is one. */
 MUST_USE bool state_view(struct state *state, enum machine_id id, void *out);
-/* At a clean stop, once no brokerd is served. Gives up if the log takes nothing. */
+/* At a clean stop, once brokerd appends no more: has the machines write their last records. It
+ * gives up if the log takes nothing. The store must be opened again before another brokerd is
+ * served. */
 void state_leave(struct state *state);
 /* Retention wants the log before that offset. */
 void state_make_way(struct state *state, uint64_t log_offset);

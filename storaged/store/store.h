@@ -28,6 +28,7 @@ struct reopening {
         REOPEN_ELSEWHERE, /* A slave's empty log is to begin at `offset`. */
         REOPEN_CUT,       /* It is to end there. */
         REOPEN_IN_ROLE,   /* The topics are known to cover the log before there. */
+        REOPEN_TO_STAY,   /* It has begun to leave, but only brokerd has stopped. */
     } why;
     uint64_t offset;
     struct role role;

@@ -1,6 +1,7 @@
 /* Pops where one of the pair has lost its table of them. */
 #include "tests/harness/pops.h"
 
+#include "tests/harness/timers.h"
 #include "tests/replication/pair.h"
 
 static void lose_table(struct rig *rig)
@@ -86,4 +87,34 @@ Test(promotion, keeps_a_reset_of_a_group_that_pops)
           rig_store_number(pair.slave, "poppedUnacknowledged") == 0);
     await_replicated(pair.master);
     cr_assert_str_eq(pop_all_after_promotion(pair, clock), "after ");
+}
+
+Test(switchover, with_hidden_messages_leaves_the_old_master_fit_to_follow)
+{
+    struct clock_skew *clock = movable_clock();
+    struct pair pair = pair_with_pops();
+    rig_stop(pair.master);
+    rig_stop(pair.slave);
+    rig_configure(pair.slave, SYNC_MASTER);
+    rig_start(pair.slave);
+    configure_as_slave(pair.master, ha_port_of(pair.slave), "");
+    rig_start(pair.master);
+    await_replicated(pair.slave);
+    send_text(&pair.slave->client, "T", 0, "after");
+
+    struct pair swapped = {pair.slave, pair.master};
+    cr_assert_str_eq(pop_all_after_promotion(swapped, clock), "T-0 T-2 T-3 T-4 T-5 after ");
+}
+
+Test(master, whose_brokerd_alone_was_stopped_goes_on_with_its_pops_and_timers)
+{
+    struct clock_skew *clock = movable_clock();
+    struct pair pair = pair_with_pops();
+    send_timer(&pair.master->client, "T", "timed", HOUR_MS);
+    rig_signal(pair.master, "brokerd", SIGTERM);
+    AWAIT(strstr(rig_log(pair.master), "opening the store again"));
+    rig_connect(pair.master, &pair.master->client);
+    clock->passed_ms = INT64_C(2) * 3600 * 1000;
+    await_timers_left(pair.master, 0);
+    cr_assert_str_eq(pop_all(&pair.master->client, "g", "T"), "T-0 T-2 T-3 T-4 T-5 timed ");
 }

@@ -14,6 +14,7 @@
 
 enum {
     RETRY_MS = 1000,
+    LAST_FEEDING_MS = 3000,
     REFUSAL_SHOWN_MS = 30000, /* A slave that is still there tries again sooner. */
 };
 
@@ -179,6 +180,34 @@ void master_stop(struct master *master)
     master->awaited = (struct id_set){0};
     master->refused_ms = 0;
     master->replication->store->slaves.set_size = 0;
+}
+
+static bool is_any_short_of(struct master *master, uint64_t offset)
+{
+    WITH_LOCK(&master->mutex);
+    return count_that_have(master, offset) < count_that_have(master, 0);
+}
+
+void master_feed_to_the_end(struct master *master)
+{
+    struct replication *replication = master->replication;
+    if (replication->settings->enable_controller_mode || replication->store->slaves.count == 0)
+        return;
+    int64_t deadline_ms = clock_monotonic_ms() + LAST_FEEDING_MS;
+    AUTO_PARCEL struct parcel answer = {0};
+    struct error err;
+    if (!store_link_call(&replication->store->link,
+                         &CONTROL(LEAVE, leave, &(Pb__Leave)PB__LEAVE__INIT),
+                         PB__CONTROL__BODY_LEAVE, LAST_FEEDING_MS, &answer, &err)) {
+        error_wrap(&err, "the slaves may lack the end of the log");
+        log_failure(LOG_LEVEL_WARN, &err);
+        return;
+    }
+    uint64_t end = answer.control->leave->log_end;
+    while (is_any_short_of(master, end) && clock_monotonic_ms() < deadline_ms)
+        replication_wait(replication, -1, 0, -1, STORE_POLL_MS);
+    if (is_any_short_of(master, end))
+        log_warn("stopping before every slave has reached the log's end, offset %" PRIu64, end);
 }
 
 bool master_slave_at(struct master *master, size_t index, struct slave_state *out)

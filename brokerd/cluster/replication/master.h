@@ -27,6 +27,11 @@ struct master {
 void master_start(struct master *master);
 void master_stop(struct master *master);
 
+/* At a stop, once nothing more is appended: gives the slaves a moment to get the whole log, so that
+ * one can take this broker's place and have it for a slave. Under a controller it does nothing, for
+ * there a log is cut to fit. */
+void master_feed_to_the_end(struct master *master);
+
 struct slave_state {
     struct host address;
     int64_t id; /* 0 without a controller. */

@@ -40,6 +40,9 @@ bool finish_clean_up(struct control_job *control_job, struct error *err);
 bool find_unknown_queues(struct control_job *control_job, struct error *err);
 bool list_unknown_queues(struct control_job *control_job, struct error *err);
 
+/* leaving.c */
+bool leave_log(struct control_job *control_job, struct error *err);
+
 /* mending.c */
 bool mend_record(struct control_job *control_job, struct error *err);
 

@@ -159,7 +159,7 @@ static bool has_room_to_leave(const struct pops *pops)
     return false;
 }
 
-static size_t leave(void *self)
+static void leave(void *self)
 {
     struct pops *pops = self;
     if (!pops->is_leaving && !pops->legacy && has_room_to_leave(pops)) {
@@ -170,7 +170,6 @@ static size_t leave(void *self)
             if (!each->is_ordered && !each->is_reset)
                 revive_add_checkpoints(&pops->outbox, pops->store->settings, each);
     }
-    return outbox_size(&pops->outbox);
 }
 
 static bool save_floors(const struct pops *pops, struct error *err)
@@ -373,6 +372,7 @@ const struct machine POPS = {
     .inherit = inherit,
     .begin = begin,
     .leave = leave,
+    .works_while_leaving = true,
     .hand_back = hand_back,
     .close = close_pops,
     .wants = wants,

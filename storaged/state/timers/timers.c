@@ -100,10 +100,9 @@ static bool begin(void *self, bool was_at_rest)
     return timers->has_exact_files;
 }
 
-static size_t leave(void *self)
+static void leave(void *self)
 {
     ((struct timers *)self)->is_leaving = true;
-    return 0;
 }
 
 static bool hand_back(void *self, struct error *err)
