@@ -34,6 +34,10 @@ else()
     # A send passes through many small functions in many files.
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+        # By default GCC inlines only the very smallest of them.
+        add_compile_options(--param=max-inline-insns-auto=60 --param=inline-unit-growth=100)
+    endif()
     if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         # `rep stos` is slow to start for the small structures that a send zeroes. PREFETCHW does
         # nothing on the processors that lack it.

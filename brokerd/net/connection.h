@@ -147,6 +147,8 @@ int64_t connection_last_received_ms(const struct connection *connection);
 
 /* Where to add bytes. They go out at the end of the reactor's turn. */
 struct buffer *connection_output(struct connection *connection);
+/* Whether an answer of that size is better added with output_add_shared than copied. */
+bool connection_would_splice(const struct connection *connection, size_t size);
 /* Has it flushed then, whether or not it has output. */
 void connection_schedule_flush(struct connection *connection);
 /* Writes some of its output, and returns how much. */

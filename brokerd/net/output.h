@@ -2,6 +2,8 @@
  * others. Threads: one reactor's. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "common/bytes/buffer.h"
 #include "common/memory/vector.h"
 
@@ -35,8 +37,7 @@ static inline size_t output_size(const struct output *output)
 
 /* Holds it, and puts it after all that is there. It is not empty. */
 void output_add_shared(struct output *output, struct shared_bytes *shared);
-/* The next bytes that lie together. */
-struct slice output_front(const struct output *output);
-/* Of those. */
+/* The first `limit` bytes, or as many as lie in that many pieces. Returns the count of pieces. */
+size_t output_gather(const struct output *output, size_t limit, struct iovec *out, size_t count);
 void output_drop(struct output *output, size_t size);
 void output_free(struct output *output);

@@ -8,6 +8,7 @@
 enum {
     CONGESTED_AT = 4 * MIB,
     FLUSH_MAX = 512 * KIB,
+    PIECES_PER_SEND = 64,
     KEPT_BUFFER_MAX = 512,
     SPARE_BUFFER_MAX = 64 * KIB,
     SPARE_BUFFERS = 64,
@@ -22,6 +23,12 @@ bool connection_has_output(const struct connection *connection)
 bool connection_is_congested(const struct connection *connection)
 {
     return output_size(&connection->out) >= CONGESTED_AT;
+}
+
+/* TLS takes one piece at a time, and two more writes cost as much as a long copy. */
+bool connection_would_splice(const struct connection *connection, size_t size)
+{
+    return size >= (connection->tls ? 64 * KIB : 8 * KIB);
 }
 
 static void on_room(struct budget_wait *wait)
@@ -95,12 +102,17 @@ static void give_up_buffer(struct connection *connection)
     *own = (struct buffer){0};
 }
 
-/* These two are false if the connection is lost. */
-static bool send_bytes(struct connection *connection, int fd, struct slice bytes, size_t *out_sent)
+/* These two are false if the connection is lost. Under TLS there is one piece, which may be empty.
+ */
+static bool send_pieces(struct connection *connection, int fd, struct iovec *pieces, size_t count,
+                        size_t *out_sent)
 {
     if (connection->tls)
-        return tls_session_send(connection->tls, bytes, out_sent, &(struct error){0});
-    ssize_t sent = send(fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+        return tls_session_send(connection->tls, slice_of(pieces->iov_base, pieces->iov_len),
+                                out_sent, &(struct error){0});
+    ssize_t sent = count > 1 ? sendmsg(fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count},
+                                       MSG_NOSIGNAL)
+                             : send(fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL);
     *out_sent = (size_t)MAX(sent, 0);
     return sent >= 0 || errno == EAGAIN || errno == EINTR;
 }
@@ -108,10 +120,14 @@ static bool send_bytes(struct connection *connection, int fd, struct slice bytes
 static bool write_up_to(struct connection *connection, int fd, size_t limit, size_t *out_sent)
 {
     for (bool takes_more = true; takes_more && *out_sent < limit;) {
-        struct slice front = output_front(&connection->out);
-        size_t size = MIN(front.size, limit);
-        size_t sent = 0;
-        if (!send_bytes(connection, fd, slice_part(front, 0, size), &sent))
+        struct iovec pieces[PIECES_PER_SEND];
+        pieces[0] = (struct iovec){0};
+        size_t count =
+            output_gather(&connection->out, limit, pieces, connection->tls ? 1 : COUNT_OF(pieces));
+        size_t size = 0, sent = 0;
+        for (size_t i = 0; i < count; i++)
+            size += pieces[i].iov_len;
+        if (!send_pieces(connection, fd, pieces, count, &sent))
             return false;
         output_drop(&connection->out, sent);
         *out_sent += sent;

@@ -38,16 +38,10 @@ static const char *problem_with(const struct query *query, const struct reply *r
     return NULL;
 }
 
-static bool are_sound(const struct query *query, const struct reply *reply, struct slice records)
+static bool is_sound(const void *query, const struct reply *reply, struct slice bytes,
+                     uint64_t offset)
 {
-    for (size_t i = 0, at = 0; i < reply_extent_count(reply); i++) {
-        struct extent extent = reply_extent(reply, i);
-        if (problem_with(query, reply, slice_part(records, at, extent.size),
-                         extent.commitlog_offset))
-            return false;
-        at += extent.size;
-    }
-    return true;
+    return !problem_with(query, reply, bytes, offset);
 }
 
 /* Replaces `bytes` with a replica's copy. */
@@ -98,8 +92,7 @@ static void read_cold(struct task *task)
 
 static struct records records_of(struct reading *reading)
 {
-    struct slice bytes = buffer_slice(&reading->shared.bytes);
-    return (struct records){bytes, bytes.size >= SHARED_MIN ? &reading->shared : NULL};
+    return (struct records){buffer_slice(&reading->shared.bytes), &reading->shared};
 }
 
 /* They ask storaged again, and find the reading if an answer still holds it. */
@@ -176,8 +169,8 @@ static bool read_cached(struct pending_query *pending, const struct reply *reply
 {
     out->size = 0;
     return reply->extents.size == 0 ||
-           (log_files_try_read(&pending->client->store->log_files, reply, out) &&
-            are_sound(&pending->query, reply, buffer_slice(out)));
+           log_files_try_read(&pending->client->store->log_files, reply,
+                              (struct record_test){is_sound, &pending->query}, out);
 }
 
 /* The records are checked against the query's queue, too. */
@@ -189,18 +182,21 @@ static void write_key(const struct query *query, const struct reply *reply, stru
 }
 
 static void read_records(struct pending_query *pending, const struct reply *reply, size_t size,
-                         struct slice key, fetch_done_fn *done)
+                         enum records_use use, struct slice key, fetch_done_fn *done)
 {
     struct store_client *client = pending->client;
+    bool is_held =
+        size >= SHARED_MIN || (use == RECORDS_ARE_SHARED &&
+                               connection_would_splice(pending->caller.origin->connection, size));
     client->queries.bytes_read += size;
-    if (size < SHARED_MIN && read_cached(pending, reply, &client->records)) {
+    if (!is_held && read_cached(pending, reply, &client->records)) {
         done(pending, reply, (struct records){buffer_slice(&client->records), NULL});
         return;
     }
     struct reading *reading = readings_add(&client->readings, size);
     if (key.size > 0)
         reading_offer(reading, key);
-    reading->is_ready = size >= SHARED_MIN && read_cached(pending, reply, &reading->shared.bytes);
+    reading->is_ready = is_held && read_cached(pending, reply, &reading->shared.bytes);
     if (reading->is_ready)
         done(pending, reply, records_of(reading));
     else if (pending->caller.origin->cold_reads >= COLD_READS_PER_ORIGIN)
@@ -234,7 +230,7 @@ void fetch_records(struct pending_query *pending, const struct reply *reply, enu
     } else if (reading) {
         done(pending, &fitting, records_of(reading));
     } else {
-        read_records(pending, &fitting, size, buffer_slice(&key), done);
+        read_records(pending, &fitting, size, use, buffer_slice(&key), done);
         connection_settle(origin->connection); /* Or what is shared would count twice. */
     }
 }

@@ -154,8 +154,9 @@ static bool read_runs(struct log_files *files, const struct reply *reply, struct
     return ok;
 }
 
-/* Appends all the extents or none. */
-static bool copy_from_view(struct log_files *files, const struct reply *reply, struct buffer *out)
+/* Appends all the extents or none. Each is tested while the next comes from memory. */
+static bool copy_from_view(struct log_files *files, const struct reply *reply,
+                           struct record_test test, struct buffer *out)
 {
     size_t count = reply_extent_count(reply), size_before = out->size;
     if (count < VIEWED_EXTENTS_MIN)
@@ -168,10 +169,12 @@ static bool copy_from_view(struct log_files *files, const struct reply *reply, s
     for (size_t i = 0; ok && i < count; i++) {
         struct extent extent = reply_extent(reply, i);
         struct extent next = reply_extent(reply, MIN(i + 1, count - 1));
-        view_prefetch(&file->view, next.commitlog_offset - file->base, next.size);
+        uint8_t *copy = buffer_reserve(out, extent.size);
         ok = extent.commitlog_offset - start < span &&
-             view_copy(&file->view, extent.commitlog_offset - file->base, extent.size,
-                       buffer_reserve(out, extent.size));
+             view_copy(&file->view, extent.commitlog_offset - file->base, extent.size, copy);
+        view_prefetch(&file->view, next.commitlog_offset - file->base, next.size);
+        ok = ok &&
+             test.passes(test.context, reply, slice_of(copy, extent.size), extent.commitlog_offset);
         out->size += ok ? extent.size : 0;
     }
     if (file && out->size > size_before)
@@ -182,10 +185,25 @@ static bool copy_from_view(struct log_files *files, const struct reply *reply, s
     return ok;
 }
 
-bool log_files_try_read(struct log_files *files, const struct reply *reply, struct buffer *out)
+static bool read_and_test(struct log_files *files, const struct reply *reply,
+                          struct record_test test, struct buffer *out)
+{
+    size_t at = out->size;
+    bool ok = read_runs(files, reply, out, NULL);
+    for (size_t i = 0; ok && i < reply_extent_count(reply); i++) {
+        struct extent extent = reply_extent(reply, i);
+        ok = test.passes(test.context, reply, slice_part(buffer_slice(out), at, extent.size),
+                         extent.commitlog_offset);
+        at += extent.size;
+    }
+    return ok;
+}
+
+bool log_files_try_read(struct log_files *files, const struct reply *reply, struct record_test test,
+                        struct buffer *out)
 {
     return files->file_size > 0 &&
-           (copy_from_view(files, reply, out) || read_runs(files, reply, out, NULL));
+           (copy_from_view(files, reply, test, out) || read_and_test(files, reply, test, out));
 }
 
 bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,

@@ -40,9 +40,15 @@ void log_files_set_size(struct log_files *files, uint64_t file_size);
 void log_files_forget(struct log_files *files);
 void log_files_close(struct log_files *files);
 
-/* Appends the extents' bytes, if that needs neither the disk nor storaged. */
+struct record_test {
+    bool (*passes)(const void *context, const struct reply *reply, struct slice bytes,
+                   uint64_t offset);
+    const void *context;
+};
+
+/* Appends the extents' bytes, if that needs neither the disk nor storaged, and each passes. */
 MUST_USE bool log_files_try_read(struct log_files *files, const struct reply *reply,
-                                 struct buffer *out);
+                                 struct record_test test, struct buffer *out);
 /* Blocks. */
 MUST_USE bool log_files_read(struct log_files *files, const struct reply *reply, struct buffer *out,
                              struct error *err);

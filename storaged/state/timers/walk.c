@@ -126,11 +126,11 @@ static bool find_in_run(struct run_reader *reader, struct entry timer, uint64_t 
 bool walk_cancels(struct walk *walk, struct deletions *deletions, const struct timer *timer,
                   uint64_t log_offset, bool *out, struct error *err)
 {
+    *out = false;
+    if (timer->key.size == 0 || (walk->memory.all.count == 0 && walk->runs.count == 0))
+        return true;
     struct entry name = timer_name(timer, log_offset);
     uint64_t until = 0;
-    *out = false;
-    if (timer->key.size == 0)
-        return true;
     find_in_memory(&walk->memory, name, &until);
     for (size_t i = 0; i < walk->runs.count; i++)
         if (!find_in_run(&source_at(walk, i)->reader, name, &until, err))
