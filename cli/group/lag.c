@@ -38,6 +38,13 @@ static const struct column failure_columns[] = {
     {0},
 };
 
+static const struct column timer_columns[] = {
+    {"TOPIC", "topic", CELL_TEXT},
+    {"BROKER", "broker", CELL_TEXT},
+    {"TIMERS WAITING", "waiting", CELL_NUMBER},
+    {0},
+};
+
 static const struct column sum_columns[] = {
     {"GROUP", "group", CELL_TEXT},
     {"TOPIC", "topic", CELL_TEXT},
@@ -49,6 +56,7 @@ enum {
     OFFSETS,
     RATES,
     FAILURES,
+    TIMERS, /* Only in the JSON. */
     TABLE_COUNT
 };
 
@@ -167,7 +175,12 @@ static bool count_timers(struct peer *peer, struct lag *lag, struct error *err)
             continue;
         if (!request_timer_count(&peer->client, topic, &count, err))
             return false;
-        lag->timer_count += MIN(MAX(count, 0), INT64_MAX - lag->timer_count);
+        if (count <= 0)
+            continue;
+        lag->timer_count += MIN(count, INT64_MAX - lag->timer_count);
+        table_add_text(&lag->tables[TIMERS], topic);
+        table_add_text(&lag->tables[TIMERS], peer->name);
+        table_add_number(&lag->tables[TIMERS], count);
     }
     return true;
 }
@@ -190,10 +203,11 @@ static void show(struct lag *lag, bool is_json, bool is_full)
 {
     if (!lag->group)
         table_sum_last_column(&lag->tables[OFFSETS]);
-    tables_show(lag->tables, lag->group && (is_full || !is_json) ? TABLE_COUNT : 1, is_json);
+    size_t count = is_json ? (is_full ? TABLE_COUNT : 1) : (lag->group ? TIMERS : 1);
+    tables_show(lag->tables, count, is_json);
     if (!is_json && lag->tables[OFFSETS].cells.count > 0)
         printf("\nTotal lag: %" PRId64 "\n", lag->total);
-    if (lag->timer_count > 0)
+    if (!is_json && lag->timer_count > 0)
         printf("Timers waiting: %" PRId64 "\n", lag->timer_count);
 }
 
@@ -207,7 +221,8 @@ int command_group_lag(int argc, char **argv)
         TARGET_FLAGS(&target),
         FLAG_TEXT('t', "topic", "TOPIC", &lag.topic, "Only in this topic."),
         FLAG_JSON(&is_json),
-        FLAG_SWITCH(0, "full", &is_full, "Give a group's rates and failures in the JSON too."),
+        FLAG_SWITCH(0, "full", &is_full,
+                    "Give a group's rates, failures and timers in the JSON too."),
         {0},
     };
     const struct usage usage = {
@@ -224,13 +239,14 @@ int command_group_lag(int argc, char **argv)
         flags};
     struct arguments arguments = options_parse(&usage, argc, argv);
     lag.group = arguments.count > 0 ? arguments.items[0] : NULL;
-    lag.counts_timers = !is_json;
+    lag.counts_timers = is_full || !is_json;
     if (is_full && !lag.group)
         options_misuse(&usage, "--full needs a GROUP");
     lag.tables[OFFSETS] =
         (struct table){.columns = lag.group ? queue_columns : sum_columns, .key = "offsets"};
     lag.tables[RATES] = (struct table){.columns = rate_columns, .key = "rates"};
     lag.tables[FAILURES] = (struct table){.columns = failure_columns, .key = "failures"};
+    lag.tables[TIMERS] = (struct table){.columns = timer_columns, .key = "timers"};
 
     AUTO_FLEET struct fleet fleet = {0};
     struct error err;

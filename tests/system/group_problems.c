@@ -70,7 +70,8 @@ Test(group_problems, lag_has_rates_retries_and_dead_letters)
     AWAIT(
         strstr(GROUP(rig, "lag g --json --full").output,
                "\"inPerMinute\":4,\"outPerMinute\":3,\"retriedPerMinute\":1,\"deadPerMinute\":2}"));
-    ASSERT_EXIT(GROUP(rig, "lag g --json --full"), 0, "\"retries\":1,\"deadLetters\":1}]}");
+    ASSERT_EXIT(GROUP(rig, "lag g --json --full"), 0,
+                "\"retries\":1,\"deadLetters\":1}],\"timers\":[]}");
     ASSERT_EXIT(GROUP(rig, "lag g"), 0, "RETRIES DUE  DEAD LETTERS\n");
 }
 
