@@ -4,7 +4,7 @@
 #include "common/record/record.h"
 
 enum {
-    QUERY_FIXED_SIZE = 8 + 5 * 4 + 3 * 8 + 3 * 4,
+    QUERY_FIXED_SIZE = 8 + 5 * 4 + 3 * 8 + 4 * 4,
     REPLY_FIXED_SIZE = 8 + 2 * 4 + 4 * 8 + 2 * 4
 };
 
@@ -21,7 +21,7 @@ static struct slice read_sized(struct reader *r)
 
 bool query_put(struct ring *queries, const struct query *query)
 {
-    size_t size = QUERY_FIXED_SIZE + query->topic.size + query->name.size + query->tag_hashes.size;
+    size_t size = QUERY_FIXED_SIZE + query_slices_size(query);
     struct writer w;
     if (!ring_reserve(queries, size, &w))
         return false;
@@ -37,6 +37,7 @@ bool query_put(struct ring *queries, const struct query *query)
     write_sized(&w, query->topic);
     write_sized(&w, query->name);
     write_sized(&w, query->tag_hashes);
+    write_sized(&w, query->seen);
     ring_commit(queries, &w);
     return true;
 }
@@ -57,9 +58,11 @@ bool query_decode(struct slice entry, struct query *out)
     out->topic = read_sized(&r);
     out->name = read_sized(&r);
     out->tag_hashes = read_sized(&r);
+    out->seen = read_sized(&r);
     return !r.overrun && kind < QUERY_KIND_COUNT && out->topic.size <= RECORD_TOPIC_MAX &&
            out->name.size <= QUERY_NAME_MAX && out->tag_hashes.size % sizeof(int32_t) == 0 &&
-           out->tag_hashes.size <= QUERY_TAG_HASHES_MAX * sizeof(int32_t);
+           out->tag_hashes.size <= QUERY_TAG_HASHES_MAX * sizeof(int32_t) &&
+           out->seen.size <= QUERY_SEEN_MAX * sizeof(struct seen);
 }
 
 bool reply_put(struct ring *replies, const struct reply *reply)
@@ -108,13 +111,13 @@ struct extent reply_extent(const struct reply *reply, size_t index)
 
 size_t query_slices_size(const struct query *query)
 {
-    return query->topic.size + query->name.size + query->tag_hashes.size;
+    return query->topic.size + query->name.size + query->tag_hashes.size + query->seen.size;
 }
 
 void query_move_slices(struct query *query, uint8_t *storage)
 {
     struct writer w = writer_over(storage, query_slices_size(query));
-    struct slice *slices[] = {&query->topic, &query->name, &query->tag_hashes};
+    struct slice *slices[] = {&query->topic, &query->name, &query->tag_hashes, &query->seen};
     for (size_t i = 0; i < sizeof slices / sizeof(struct slice *); i++) {
         size_t start = w.size;
         write_slice(&w, *slices[i]);

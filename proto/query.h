@@ -13,6 +13,7 @@
 
 enum {
     QUERY_TAG_HASHES_MAX = 1024,
+    QUERY_SEEN_MAX = 256,
     QUERY_NAME_MAX = 32767,
     REPLY_EXTENTS_MAX = 1024,
 };
@@ -46,7 +47,7 @@ enum query_kind {
     QUERY_KEY,
     /* topic, queue_id: the first to look in, offset: how many the topic has or else 0 for that one
      * alone, name: the group, max_count, max_bytes, tag_hashes, begin_ms: an ordered pop's attempt,
-     * QUERY_WATCH and the flags of pops
+     * seen, QUERY_WATCH and the flags of pops
      * -> as a pull, in queue_id from `from` on, which is kept for the asker's claim for a moment;
      * or REPLY_HIDDEN_BEFORE, queue_id, extents, text: a `struct retried` for each;
      * or REPLY_BEGUN, queue_id and from: an offset to confirm before asking again;
@@ -87,6 +88,12 @@ struct query {
     struct slice topic;
     struct slice name;
     struct slice tag_hashes; /* Packed int32_t values; none matches every message. */
+    struct slice seen;       /* A `struct seen` for each stretch that a look is to pass over. */
+};
+
+struct seen {
+    uint64_t queue_id;
+    int64_t until;
 };
 
 /* For keeping a query: copies what its slices point to into `storage`, which has that size. */

@@ -23,13 +23,19 @@ struct pop {
     struct context *context;
     struct selector *selector;
     struct slice tags; /* Without a selector. */
+    struct slice tag_hashes;
     struct permit permit;
     bool had_group;
     int64_t until_ms;
     uint64_t asked_at; /* The log's end, before storaged was last asked. */
 
-    /* The retry topics that RocketMQ has left the group, if any, and then the topic itself. */
-    struct pop_source sources[3];
+    /* A notification with a filter reads the new messages, until it has seen too many in vain. */
+    bool sifts;
+    struct buffer seen;
+    int64_t seen_count;
+
+    /* The group's retry topics, if any, and then the topic itself. */
+    struct pop_source sources[RETRY_TOPICS_MAX + 1];
     size_t source_count;
     size_t source;
     int64_t wait_ms; /* The least that those before have given. */
@@ -61,6 +67,7 @@ static void release(struct pending_query *pending)
     waiting_pop_end(&pop->waiting);
     drop_records(pop);
     selector_release(pop->selector);
+    buffer_free(&pop->seen);
     permit_free(&pop->permit);
 }
 
@@ -100,6 +107,11 @@ static void before_waking(struct held_read *read)
         read->pending.query.flags |= QUERY_POP_OF_RETRIES;
 }
 
+static bool is_at_retries(const struct pop *pop)
+{
+    return pop->source + 1 < pop->source_count;
+}
+
 static void turn_to(struct pop *pop, size_t index)
 {
     const struct pop_source *source = &pop->sources[index];
@@ -109,6 +121,8 @@ static void turn_to(struct pop *pop, size_t index)
     query->flags = source->flags;
     query->queue_id = source->first_queue;
     query->offset = source->queue_count;
+    query->tag_hashes = source->is_of_all_topics ? SLICE("") : pop->tag_hashes;
+    query->seen = is_at_retries(pop) ? SLICE("") : buffer_slice(&pop->seen);
 }
 
 /* Asks again after that long at the latest, or at once with 0; unless its time is up by then. */
@@ -188,9 +202,10 @@ static void add_message(struct pop *pop, struct record record, struct slice byte
 /* Two groups can have the same name for their retry topics. */
 static bool is_wanted(const struct pop *pop, const struct record *record)
 {
-    struct slice group = pop->source + 1 < pop->source_count
-                             ? properties_find(record->properties, SLICE("ORIGIN_GROUP"))
-                             : SLICE("");
+    if (pop->sources[pop->source].is_of_all_topics)
+        return true;
+    struct slice group =
+        is_at_retries(pop) ? properties_find(record->properties, SLICE("ORIGIN_GROUP")) : SLICE("");
     return (group.size == 0 || slice_equals(group, pop->claim.group)) &&
            (pop->selector ? selector_matches(pop->selector, record->properties)
                           : tags_match(pop->tags, record->properties));
@@ -223,6 +238,20 @@ static bool check_again(struct pop *pop)
                                pending_of(pop)->query.name);
 }
 
+/* Only a pop moves the group past what it does not want, so one is called for in the end. */
+static void look_further(struct pop *pop)
+{
+    struct seen seen = {pop->claim.queue_id, (int64_t)pop->claim.until};
+    buffer_add(&pop->seen, slice_of(&seen, sizeof seen));
+    pop->seen_count += MAX(seen.until - (int64_t)pop->claim.from, 1);
+    if (pop->seen_count < QUERY_SEEN_MAX) {
+        go_on(pop, 0, TURN_WAIT_MS);
+        return;
+    }
+    pop->popped.count = 1;
+    respond(pop);
+}
+
 static void on_records(struct pending_query *pending, const struct reply *reply,
                        struct records records)
 {
@@ -236,6 +265,8 @@ static void on_records(struct pending_query *pending, const struct reply *reply,
     select_messages(pop, records.bytes, items);
     if (pop->popped.mode == POP_TAKES)
         claim(pop, buffer_slice(items));
+    else if (pop->sifts && pop->popped.count == 0)
+        look_further(pop);
     else
         respond(pop);
 }
@@ -291,7 +322,7 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
     if (reply->status == REPLY_NOT_FOUND || reply->status == REPLY_QUEUES_TAKEN) {
         pop->popped.backlog = 0;
         pop->wait_ms = MIN(pop->wait_ms, MAX(reply->value, 1));
-        if (pop->source + 1 < pop->source_count && !is_deleted(pop)) {
+        if (is_at_retries(pop) && !is_deleted(pop)) {
             turn_to(pop, pop->source + 1);
             pending_query_submit(pending);
         } else {
@@ -304,7 +335,8 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
         return;
     }
     note_offer(pop, reply);
-    if (pop->popped.mode == POP_NOTIFIES) {
+    if (pop->popped.mode == POP_NOTIFIES &&
+        !(pop->sifts && reply->status == REPLY_OK && !is_at_retries(pop))) {
         pop->popped.count = 1;
         respond(pop);
     } else if (reply->status == REPLY_OK || reply->status == REPLY_HIDDEN_BEFORE) {
@@ -361,19 +393,22 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     struct retry_topics retries;
     pop_sources_find_retries(context, args, &retries);
     uint64_t attempt = args->is_ordered ? pop_attempt_of(args->attempt) : 0;
+    bool sifts = args->mode == POP_NOTIFIES && (selector || hashes->size > 0);
     struct query query = {.kind = QUERY_POP,
                           .topic = args->topic,
                           .name = args->group,
-                          .max_count = (uint32_t)args->max_count,
+                          .max_count = sifts ? POP_MESSAGES_MAX : (uint32_t)args->max_count,
                           .max_bytes = WIRE_SIZE_MAX / 2,
                           .begin_ms = args->is_new_attempt ? 0 : (int64_t)attempt,
-                          .tag_hashes = buffer_slice(hashes)};
+                          .tag_hashes = sifts ? SLICE("") : buffer_slice(hashes)};
     struct pop *pop = pending_query_new(
         &context->store, sizeof *pop + tags.size + retries.names_size, &POP, caller, &query);
     query = pending_of(pop)->query;
     struct writer texts = writer_over(pop->texts, tags.size);
     write_slice(&texts, tags);
     pop->tags = writer_slice(&texts);
+    pop->tag_hashes = query.tag_hashes;
+    pop->sifts = sifts;
     pop->waiting.topic = query.topic;
     pop->wait_ms = INT64_MAX;
     pop->waiting.read.topic_exists = topic_exists;

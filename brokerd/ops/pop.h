@@ -18,7 +18,8 @@ struct pop_args {
     int32_t max_count;
     int64_t invisible_ms;
     int64_t hold_ms;
-    bool is_from_first; /* Where the group has no offset. */
+    bool is_from_first;       /* Where the group has no offset. */
+    bool takes_pulls_retries; /* Its caller would never ask for that topic. See RETRY_OF_PULLS. */
     struct slice expression_type;
     struct slice expression;
     bool is_ordered;

@@ -44,15 +44,16 @@ void pop_sources_find_retries(struct context *context, const struct pop_args *ar
                               struct retry_topics *out)
 {
     out->count = out->names_size = 0;
-    for (enum retry_form form = RETRY_V1; form <= RETRY_V2 && !args->is_ordered; form++) {
+    enum retry_form last = args->takes_pulls_retries ? RETRY_OF_PULLS : RETRY_V2;
+    for (enum retry_form form = RETRY_V1; form <= last && !args->is_ordered; form++) {
         struct slice name =
             name_pop_retries(args->group, args->topic, form, out->names[out->count]);
         struct topic topic;
-        if (name.size == 0 || !catalog_has_topic(&context->catalog, name, &topic) ||
-            topic.read_queues < 1)
+        if (name.size == 0 || slice_equals(name, args->topic) ||
+            !catalog_has_topic(&context->catalog, name, &topic) || topic.read_queues < 1)
             continue;
-        out->all[out->count++] =
-            (struct pop_source){name, flags_for(args) | QUERY_POP_OF_RETRIES, 0, topic.read_queues};
+        out->all[out->count++] = (struct pop_source){name, flags_for(args) | QUERY_POP_OF_RETRIES,
+                                                     0, topic.read_queues, form == RETRY_OF_PULLS};
         out->names_size += name.size;
     }
 }

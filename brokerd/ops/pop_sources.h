@@ -3,24 +3,29 @@
 
 #include "brokerd/ops/pop.h"
 
-/* The last three are for the query. */
+/* The first four are for the query. */
 struct pop_source {
     struct slice topic;
     uint32_t flags;
     uint32_t first_queue;
     int64_t queue_count;
+    bool is_of_all_topics; /* So the filter of one does not apply. */
 };
 
 /* The topic's own queues, without its name. */
 struct pop_source pop_source_of_topic(struct context *context, const struct pop_args *args,
                                       const struct topic *topic, const struct group *group);
 
-/* Those that RocketMQ has left the group. */
+enum {
+    RETRY_TOPICS_MAX = 3
+};
+
+/* Those that RocketMQ, or consumers that pull, have left the group. */
 struct retry_topics {
-    struct pop_source all[2];
+    struct pop_source all[RETRY_TOPICS_MAX];
     size_t count;
     size_t names_size;
-    uint8_t names[2][UINT8_MAX];
+    uint8_t names[RETRY_TOPICS_MAX][UINT8_MAX];
 };
 
 void pop_sources_find_retries(struct context *context, const struct pop_args *args,

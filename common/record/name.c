@@ -64,12 +64,15 @@ struct slice name_pop_retries(struct slice group, struct slice topic, enum retry
                               uint8_t space[UINT8_MAX])
 {
     struct writer w = writer_over(space, UINT8_MAX);
-    if (SLICE(RETRY_PREFIX).size + group.size + 1 + topic.size > UINT8_MAX)
+    bool has_topic = form != RETRY_OF_PULLS;
+    if (SLICE(RETRY_PREFIX).size + group.size + (has_topic ? 1 + topic.size : 0) > UINT8_MAX)
         return SLICE("");
     write_slice(&w, SLICE(RETRY_PREFIX));
     write_slice(&w, group);
-    write_u8(&w, form == RETRY_V2 ? '+' : '_');
-    write_slice(&w, topic);
+    if (has_topic) {
+        write_u8(&w, form == RETRY_V2 ? '+' : '_');
+        write_slice(&w, topic);
+    }
     return writer_slice(&w);
 }
 

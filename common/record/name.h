@@ -56,8 +56,9 @@ struct slice name_split_topic(struct slice *topic_at_group);
 /* RocketMQ copies the popped messages that come again to a topic for their group and topic. */
 enum retry_form {
     RETRY_NONE,
-    RETRY_V1, /* %RETRY%group_topic */
-    RETRY_V2, /* %RETRY%group+topic */
+    RETRY_V1,       /* %RETRY%group_topic */
+    RETRY_V2,       /* %RETRY%group+topic */
+    RETRY_OF_PULLS, /* %RETRY%group, which consumers that pull have for all their topics. */
 };
 
 /* Empty if no topic can have that name. */

@@ -171,6 +171,46 @@ Test(pops, filter_by_tag_and_by_sql_and_may_only_look)
     cr_assert(slice_is(frame_text(&client->frame, "hasMsg"), "false"));
 }
 
+static bool is_notified(struct client *client, const char *filter)
+{
+    ask(client, REQUEST_NOTIFICATION, NULL, "consumerGroup=g topic=T queueId=-1 pollTime=0 %s",
+        filter);
+    return frame_is_true(&client->frame, "hasMsg");
+}
+
+Test(notifications, say_yes_only_for_what_their_filter_passes_and_take_nothing)
+{
+    struct client *client = &rig_with("", 0)->client;
+    for (int i = 0; i < 100; i++)
+        try_send(client, "T", i % 3, "a", "TAGS=Aa;n=1");
+    cr_assert(!is_notified(client, "exp=BB"));
+    cr_assert(!is_notified(client, "expType=SQL92 exp=n>1"));
+    try_send(client, "T", 1, "b", "TAGS=BB;n=2");
+    cr_assert(is_notified(client, "exp=BB"));
+    cr_assert(is_notified(client, "expType=SQL92 exp=n>1"));
+    cr_assert_eq(pop(client, "g", "T", "queueId=0").count, 32);
+}
+
+Test(notifications, that_are_held_wait_for_a_match)
+{
+    struct rig *rig = rig_with("", 2);
+    struct client *waiting = rig_client(rig, NULL);
+    tell(waiting, REQUEST_NOTIFICATION, NULL,
+         "consumerGroup=g topic=T queueId=-1 pollTime=600000 exp=wanted");
+    try_send(&rig->client, "T", 1, "other", "TAGS=other");
+    /* It would be answered after the notification, had that been. */
+    cr_assert(!is_notified(waiting, "exp=wanted"));
+    try_send(&rig->client, "T", 1, "wanted", "TAGS=wanted");
+    cr_assert(frame_is_true(receive(waiting), "hasMsg"));
+}
+
+Test(notifications, call_for_a_pop_to_clear_a_long_stretch_of_other_messages)
+{
+    struct client *client = &rig_with("", 256)->client;
+    cr_assert(is_notified(client, "exp=wanted"));
+    AWAIT(pop(client, "g", "T", "exp=wanted").count == 0 && !is_notified(client, "exp=wanted"));
+}
+
 Test(pops, refuse_bad_arguments)
 {
     static const struct {
@@ -359,6 +399,9 @@ Test(pops, lag_by_what_is_hidden_or_not_yet_popped)
                     "\"lag\":6,\"inFlight\":2}");
     AWAIT(strstr(rig_do(rig, "gantry group lag g -c broker.conf"),
                  "Total lag: 6\nTimers waiting: 1\n"));
+    const char *full = rig_do(rig, "gantry group lag g --json --full -c broker.conf");
+    ASSERT_CONTAINS(full, "\"timers\":[{\"topic\":\"T\",");
+    ASSERT_CONTAINS(full, "\"waiting\":1}]}");
 }
 
 #define NOTHING_IS_RECENT "accessMessageInMemoryMaxRatio=0\n"

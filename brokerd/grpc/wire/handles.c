@@ -37,7 +37,7 @@ bool receipt_parse(struct slice text, struct receipt *out)
 {
     int64_t numbers[6];
     if (!read_numbers(&text, numbers, COUNT_OF(numbers)) || numbers[0] > INT32_MAX ||
-        numbers[4] > RETRY_V2)
+        numbers[4] > RETRY_OF_PULLS)
         return false;
     *out = (struct receipt){(uint32_t)numbers[0],
                             (uint64_t)numbers[1],

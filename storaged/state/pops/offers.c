@@ -207,6 +207,18 @@ static void ask_to_confirm(struct asking *asking, struct reader_place place, int
     asking->is_answered = true;
 }
 
+/* Past the messages that a look has been offered already, and did not want. */
+static int64_t first_unseen(const struct query *query, uint32_t queue_id, int64_t position)
+{
+    struct seen seen;
+    for (struct reader r = reader_over(query->seen); r.rest.size >= sizeof seen;) {
+        read_into(&r, &seen, sizeof seen);
+        if (seen.queue_id == queue_id)
+            position = MAX(position, seen.until);
+    }
+    return position;
+}
+
 /* True if it has answered or made an offer. Otherwise it shortens the answer's time to wait as need
  * be. */
 static bool try_queue(struct asking *asking, struct reader_place place)
@@ -222,7 +234,8 @@ static bool try_queue(struct asking *asking, struct reader_place place)
         return false;
     /* A look gives the group no offset, since the pop after it may want to begin elsewhere. */
     if (query->flags & QUERY_POP_LOOKS)
-        found.position = MAX(found.position, (int64_t)found.first);
+        found.position =
+            first_unseen(query, place.queue_id, MAX(found.position, (int64_t)found.first));
     if (found.position < 0) {
         begin_anew(asking);
         ask_to_confirm(asking, place, look_at(asking->store, cursor, place).position);
