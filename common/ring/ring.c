@@ -165,6 +165,17 @@ void ring_reclaim(struct ring *ring, uint64_t position)
     ring->free_position = position;
 }
 
+bool ring_rewind(struct ring *ring)
+{
+    uint64_t position = ring->write_position;
+    if ((position & (ring->capacity - 1)) == 0 || ring_head(ring) != position)
+        return false;
+    ring->write_position = ring->free_position = (position | (ring->capacity - 1)) + 1;
+    ring_publish(ring);
+    ring_consume(ring, ring->write_position);
+    return true;
+}
+
 enum ring_state ring_peek(struct ring *ring, uint64_t position, struct ring_entry *out)
 {
     if (position >= ring->seen_tail)

@@ -65,6 +65,10 @@ bool ring_publish(struct ring *ring);
  * before `position`, which is at most the head. */
 void ring_reclaim(struct ring *ring, uint64_t position);
 
+/* For a writer that is in the reader's thread: if the ring is empty, moves all positions on to its
+ * next start, so that a large ring goes on using the same few pages. True if it has moved them. */
+bool ring_rewind(struct ring *ring);
+
 /* The reader's side. */
 
 /* The published entry at `position`: the head, or the `next` of an earlier entry. */

@@ -387,6 +387,10 @@ bool appends_settle_lane(struct appends *appends, size_t lane)
 
 uint64_t appends_settle_scheduler(struct appends *appends)
 {
-    settle(appends->threads->store, &appends->sources[0]);
-    return appends->sources[0].taken;
+    struct scheduler *scheduler = &appends->threads->scheduler;
+    struct append_source *source = &appends->sources[0];
+    settle(appends->threads->store, source);
+    if (!scheduler->is_away && ring_rewind(&scheduler->ring))
+        source->taken = source->marked = ring_head(source->ring);
+    return source->taken;
 }

@@ -229,3 +229,20 @@ Test(ring, a_long_note_is_cut_short_and_a_later_one_replaces_it)
     ring_get_note(&writing, note);
     cr_assert_str_eq(note, "disk full");
 }
+
+Test(ring, goes_back_to_its_start_only_when_it_is_empty)
+{
+    cr_assert(!ring_rewind(&writing));
+    cr_assert(put(&writing, SLICE("first")));
+    cr_assert(!ring_rewind(&writing));
+    ring_publish(&writing);
+    cr_assert(!ring_rewind(&writing));
+    expect_next(&reading, SLICE("first"));
+
+    cr_assert(ring_rewind(&writing));
+    cr_assert_eq(ring_head(&reading), reading.capacity);
+    cr_assert_eq(ring_peek(&reading, ring_head(&reading), &(struct ring_entry){0}), RING_EMPTY);
+    cr_assert(put(&writing, SLICE("second")));
+    ring_publish(&writing);
+    expect_next(&reading, SLICE("second"));
+}
