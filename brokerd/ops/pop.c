@@ -15,6 +15,7 @@ enum {
     HOLD_MAX_MS = 3600 * 1000,
     TURN_WAIT_MS = 1000, /* Beyond its own time, while others claim the messages that there are. */
     RING_WAIT_MS = 20,
+    SEEN_SIZE_MAX = MIB,
 };
 
 struct pop {
@@ -33,6 +34,7 @@ struct pop {
     bool sifts;
     struct buffer seen;
     int64_t seen_count;
+    size_t seen_size;
 
     /* The group's retry topics, if any, and then the topic itself. */
     struct pop_source sources[RETRY_TOPICS_MAX + 1];
@@ -239,12 +241,13 @@ static bool check_again(struct pop *pop)
 }
 
 /* Only a pop moves the group past what it does not want, so one is called for in the end. */
-static void look_further(struct pop *pop)
+static void look_further(struct pop *pop, size_t size)
 {
     struct seen seen = {pop->claim.queue_id, (int64_t)pop->claim.until};
     buffer_add(&pop->seen, slice_of(&seen, sizeof seen));
     pop->seen_count += MAX(seen.until - (int64_t)pop->claim.from, 1);
-    if (pop->seen_count < QUERY_SEEN_MAX) {
+    pop->seen_size += size;
+    if (pop->seen_count < QUERY_SEEN_MAX && pop->seen_size < SEEN_SIZE_MAX) {
         go_on(pop, 0, TURN_WAIT_MS);
         return;
     }
@@ -266,7 +269,7 @@ static void on_records(struct pending_query *pending, const struct reply *reply,
     if (pop->popped.mode == POP_TAKES)
         claim(pop, buffer_slice(items));
     else if (pop->sifts && pop->popped.count == 0)
-        look_further(pop);
+        look_further(pop, records.bytes.size);
     else
         respond(pop);
 }
@@ -409,6 +412,8 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     pop->tags = writer_slice(&texts);
     pop->tag_hashes = query.tag_hashes;
     pop->sifts = sifts;
+    if (sifts)
+        pop->waiting.filter_hash = table_hash(args->expression.data, args->expression.size);
     pop->waiting.topic = query.topic;
     pop->wait_ms = INT64_MAX;
     pop->waiting.read.topic_exists = topic_exists;

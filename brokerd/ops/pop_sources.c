@@ -52,8 +52,10 @@ void pop_sources_find_retries(struct context *context, const struct pop_args *ar
         if (name.size == 0 || slice_equals(name, args->topic) ||
             !catalog_has_topic(&context->catalog, name, &topic) || topic.read_queues < 1)
             continue;
-        out->all[out->count++] = (struct pop_source){name, flags_for(args) | QUERY_POP_OF_RETRIES,
-                                                     0, topic.read_queues, form == RETRY_OF_PULLS};
+        /* The other names can be another group's too. */
+        uint32_t flags = form == RETRY_OF_PULLS ? QUERY_POP_FROM_FIRST : QUERY_POP_OF_RETRIES;
+        out->all[out->count++] = (struct pop_source){name, flags_for(args) | flags, 0,
+                                                     topic.read_queues, form == RETRY_OF_PULLS};
         out->names_size += name.size;
     }
 }

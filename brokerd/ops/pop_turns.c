@@ -75,6 +75,7 @@ static struct pop_turn *find_or_lead(struct waiting_pop *pop)
     const struct query *query = &pop->read.pending.query;
     struct buffer key = key_of(pop->topic, query->name, pop->queue_id);
     buffer_add_u8(&key, query->flags & (QUERY_POP_LOOKS | QUERY_POP_ORDERED));
+    buffer_add(&key, slice_of(&pop->filter_hash, sizeof pop->filter_hash));
     struct pop_turn *turn = NULL;
     HASH_FIND(hh, pop->turns->by_key, key.data, (unsigned)key.size, turn);
     if (turn) {

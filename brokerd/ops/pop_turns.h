@@ -27,8 +27,9 @@ struct waiting_pop {
     struct held_read read;
     struct pop_turns *turns;
     struct slice topic;
-    uint32_t queue_id;         /* Or ANY_QUEUE. */
-    struct pop_turn *led;      /* NULL unless it leads. */
+    uint32_t queue_id;    /* Or ANY_QUEUE. */
+    uint32_t filter_hash; /* Of one that leaves what it does not want. It leads only its like. */
+    struct pop_turn *led; /* NULL unless it leads. */
     struct pop_count *counted; /* NULL unless it has been held. */
 };
 

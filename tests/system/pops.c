@@ -204,6 +204,35 @@ Test(notifications, that_are_held_wait_for_a_match)
     cr_assert(frame_is_true(receive(waiting), "hasMsg"));
 }
 
+Test(notifications, that_wait_in_vain_hold_up_none_with_another_filter)
+{
+    struct rig *rig = rig_with("", 0);
+    struct client *waiting = rig_client(rig, NULL);
+    static const char *const FILTERS[] = {"a", "b"};
+    for (size_t i = 0; i < COUNT_OF(FILTERS); i++)
+        tell(waiting, REQUEST_NOTIFICATION, NULL,
+             "consumerGroup=g topic=T queueId=-1 pollTime=600000 exp=%s", FILTERS[i]);
+    cr_assert(!is_notified(waiting, "exp=c"));
+    try_send(&rig->client, "T", 1, "b", "TAGS=b");
+    /* Each of these is answered no, and far sooner than a held one looks again by itself. */
+    bool is_told = false;
+    for (int i = 0; i < 100 && !is_told; i++) {
+        tell(waiting, REQUEST_NOTIFICATION, NULL,
+             "consumerGroup=g topic=T queueId=-1 pollTime=0 exp=c");
+        is_told = frame_is_true(receive(waiting), "hasMsg");
+    }
+    cr_assert(is_told);
+}
+
+Test(notifications, call_for_a_pop_to_clear_large_messages_of_other_tags)
+{
+    struct client *client = &rig_with("", 0)->client;
+    AUTO_FREE char *body = memory_zeroed(MIB + 1, 1);
+    memset(body, 'x', MIB);
+    send_text(client, "T", 0, body);
+    cr_assert(is_notified(client, "exp=wanted"));
+}
+
 Test(notifications, call_for_a_pop_to_clear_a_long_stretch_of_other_messages)
 {
     struct client *client = &rig_with("", 256)->client;

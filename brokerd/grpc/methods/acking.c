@@ -12,6 +12,33 @@
 
 #define NO_HANDLE "that is no receipt handle of Gantry's"
 
+static bool is_of_pulls_retries(ProtobufCBinaryData handle)
+{
+    struct receipt receipt;
+    return receipt_parse(slice_of_field(handle), &receipt) && receipt.form == RETRY_OF_PULLS;
+}
+
+static bool acks_pulls_retries(const void *message)
+{
+    const Mq__AckMessageRequest *request = message;
+    for (size_t i = 0; i < request->n_entries; i++)
+        if (!is_of_pulls_retries(request->entries[i]->receipt_handle))
+            return false;
+    return request->n_entries > 0;
+}
+
+static bool changes_pulls_retry(const void *message)
+{
+    const Mq__ChangeInvisibleDurationRequest *request = message;
+    return is_of_pulls_retries(request->receipt_handle);
+}
+
+static bool forwards_pulls_retry(const void *message)
+{
+    const Mq__ForwardMessageToDeadLetterQueueRequest *request = message;
+    return is_of_pulls_retries(request->receipt_handle);
+}
+
 static void answer_acks(struct stream *stream, struct parts *parts)
 {
     const struct part *first = &parts->all[0];
@@ -95,6 +122,7 @@ const struct method ACK_MESSAGE = {
     .name = "AckMessage",
     .request = &mq__ack_message_request__descriptor,
     .needs = {READER_NEEDS("topic")},
+    .needs_no_topic = acks_pulls_retries,
     .handle = handle_ack};
 
 /* The one message that a call is about. */
@@ -156,6 +184,7 @@ const struct method CHANGE_INVISIBLE_DURATION = {
     .name = "ChangeInvisibleDuration",
     .request = &mq__change_invisible_duration_request__descriptor,
     .needs = {READER_NEEDS("topic")},
+    .needs_no_topic = changes_pulls_retry,
     .handle = handle_change};
 
 /* Or a made-up handle would show its maker any message of the log. */
@@ -244,4 +273,5 @@ const struct method FORWARD_TO_DEAD_LETTERS = {
     .name = "ForwardMessageToDeadLetterQueue",
     .request = &mq__forward_message_to_dead_letter_queue_request__descriptor,
     .needs = {READER_NEEDS("topic")},
+    .needs_no_topic = forwards_pulls_retry,
     .handle = handle_forward};

@@ -33,11 +33,14 @@ static bool meet_along(const struct principal *principal, const struct call_need
 
 bool call_needs_are_met(const struct grpc_call *call, struct error *err)
 {
-    const struct call_need *needs = ((const struct method *)call->stream->kind)->needs;
+    const struct method *method = (const struct method *)call->stream->kind;
+    const struct call_need *needs = method->needs;
     ASSERT(needs[0].path);
     bool ok = access_judge(&call->principal, NULL, 0, err);
     for (size_t i = 0; ok && i < CALL_NEEDS_MAX && needs[i].path; i++)
         ok = meet_along(&call->principal, &needs[i], call->request, slice_of_text(needs[i].path),
-                        err);
+                        err) ||
+             (needs[i].kind == NEED_TOPIC && method->needs_no_topic &&
+              method->needs_no_topic(call->request));
     return ok;
 }

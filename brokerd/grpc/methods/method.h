@@ -62,6 +62,8 @@ struct method {
     const char *name;
     const ProtobufCMessageDescriptor *request;
     struct call_need needs[CALL_NEEDS_MAX];
+    /* May be NULL. If true, it touches only the group's retry topic, which counts as the group. */
+    bool (*needs_no_topic)(const void *request);
     void (*handle)(struct grpc_call *call);
 };
 

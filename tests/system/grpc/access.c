@@ -1,3 +1,4 @@
+#include "tests/harness/dead_letters.h"
 #include "tests/harness/rpcs.h"
 #include "tests/system/security/keys.h"
 
@@ -128,4 +129,21 @@ Test(grpc_access, rights_are_withdrawn_from_held_receives_and_open_streams)
     rpc_write(telemetry, mq_settings("packers", "orders"));
     ASSERT_DENIED(rpc_status(telemetry), "lacks SUB");
     rig_stop(rig);
+}
+
+Test(grpc_access, a_retry_that_pull_consumers_have_left_needs_only_the_right_to_the_group)
+{
+    struct rig *rig = rig_with_acl(ACCOUNTS, "messageDelayLevel=1s\n");
+    struct client *admin = client_as(rig, "the-admin");
+    send_text(admin, "orders", 0, "read");
+    commit_offset(admin, "packers", "orders", 0, 1);
+    send_back(admin, "packers", log_offset_in(try_send(admin, "bills", 0, "failed", "")), 1);
+
+    struct channel *shop = channel_as(rig, "the-shop");
+    Mq__Message *retry = grpc_receive_one(shop, mq_receive("packers", "orders", 100));
+    cr_assert_str_eq(mq_text(retry->topic->name), "bills");
+    ASSERT_DENIED(grpc_ack(channel_as(rig, "a-nobody"), "packers", retry), "packers");
+    ASSERT_STATUS(grpc_change(shop, "packers", retry, 60000), OK);
+    ASSERT_STATUS(grpc_forward(shop, "packers", retry), OK);
+    ASSERT_STATUS(grpc_ack(shop, "packers", retry), OK);
 }

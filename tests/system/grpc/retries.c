@@ -13,7 +13,6 @@ static struct rig *rig_with_retries(void)
         send_back(client, "g", log_offset_in(try_send(client, *topic, 0, *topic, "TAGS=old")), 1);
         commit_offset(client, "g", *topic, 0, 1);
     }
-    commit_offset(client, "g", "%RETRY%g", 0, 0);
     return rig;
 }
 
