@@ -34,15 +34,13 @@ struct slice slice_trim(struct slice slice)
     return slice;
 }
 
-/* Times have thirteen, and are in every timer. Neighbours are joined in three steps. */
-static bool read_eight_digits(struct slice slice, int64_t *out)
+/* The first `count` of the eight bytes there, 1 to 8. Neighbours are joined in three steps. */
+static bool read_digits(const uint8_t *data, size_t count, int64_t *out)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     uint64_t word = 0;
-    if (slice.size < sizeof word)
-        return false;
-    memcpy(&word, slice.data, sizeof word);
-    word = le64toh(word) ^ (ones * '0');
+    memcpy(&word, data, sizeof word);
+    word = (le64toh(word) ^ (ones * '0')) << 8 * (sizeof word - count);
     if ((word | (word + ones * 6)) & (ones * 0xF0))
         return false;
     word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
@@ -59,13 +57,15 @@ bool slice_to_i64(struct slice slice, int64_t *out)
     if (slice.size == 0)
         return false;
 
-    int64_t value = 0;
-    size_t i = 0;
-    if (read_eight_digits(slice, &value)) {
-        value = negative ? -value : value;
-        i = 8;
+    /* Times have thirteen digits, and are in every timer. */
+    int64_t high = 0, low = 0;
+    if (slice.size > 8 && slice.size <= 16 && read_digits(slice.data, slice.size - 8, &high) &&
+        read_digits(slice.data + slice.size - 8, 8, &low)) {
+        *out = (high * 100000000 + low) * (negative ? -1 : 1);
+        return true;
     }
-    for (; i < slice.size; i++) {
+    int64_t value = 0;
+    for (size_t i = 0; i < slice.size; i++) {
         int digit = slice.data[i] - '0';
         if (digit < 0 || digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
             __builtin_add_overflow(value, negative ? -digit : digit, &value))

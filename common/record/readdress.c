@@ -41,8 +41,14 @@ void readdress_to_half_queue(struct record *record, struct buffer *space)
 
 bool readdress_to_real_queue(struct record *record)
 {
-    struct slice topic = properties_find(record->properties, SLICE("REAL_TOPIC"));
-    int64_t queue_id = slice_to_i64_or(properties_find(record->properties, SLICE("REAL_QID")), -1);
+    return readdress_to_named_queue(record,
+                                    properties_find(record->properties, SLICE("REAL_TOPIC")),
+                                    properties_find(record->properties, SLICE("REAL_QID")));
+}
+
+bool readdress_to_named_queue(struct record *record, struct slice topic, struct slice id)
+{
+    int64_t queue_id = slice_to_i64_or(id, -1);
     if (!topic_name_is_valid(topic) || slice_is(topic, SCHEDULE_TOPIC) ||
         slice_is(topic, HALF_TOPIC) || slice_is(topic, OP_TOPIC) || slice_is(topic, TIMER_TOPIC) ||
         queue_id < 0 || queue_id > INT32_MAX)

@@ -23,6 +23,8 @@ void readdress_to_half_queue(struct record *record, struct buffer *space);
 
 /* Points the record at its real queue. False if it names none that could exist. */
 MUST_USE bool readdress_to_real_queue(struct record *record);
+/* The same, for a caller that has found those two properties. */
+MUST_USE bool readdress_to_named_queue(struct record *record, struct slice topic, struct slice id);
 /* Its topic may have lost that queue meanwhile, or be draining it. It then goes to the last one,
  * which keeps both its order and, as far as can be, its priority. */
 void readdress_within(struct record *record, int64_t read_queues, int64_t write_queues);

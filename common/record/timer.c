@@ -22,6 +22,8 @@ bool timer_parse(struct slice properties, struct timer *out)
     for (struct property each; properties_next(&properties, &each);) {
         if (slice_equals(each.name, SLICE("REAL_TOPIC")))
             out->topic = each.value;
+        else if (slice_equals(each.name, SLICE("REAL_QID")))
+            out->queue_id = each.value;
         else if (slice_equals(each.name, SLICE("UNIQ_KEY")))
             out->key = each.value;
         else if (slice_equals(each.name, SLICE(TIMER_SLOT)))

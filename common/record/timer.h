@@ -26,7 +26,8 @@ struct timer {
     int64_t slot_ms;
     int64_t due_ms; /* After the slot's start, and at most TIMER_SLOT_MS_MAX. */
     struct slice topic;
-    struct slice key; /* Its own, or that which it cancels. May be empty. */
+    struct slice queue_id; /* As text. */
+    struct slice key;      /* Its own, or that which it cancels. May be empty. */
     bool is_tombstone;
     bool is_rolled;
     bool is_taken_in;

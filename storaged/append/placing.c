@@ -80,35 +80,35 @@ static enum placing_result stamp_records(struct placing *placing, const struct a
     struct store *store = placing->store;
     bool is_conditional = append->condition.kind == APPEND_CONDITIONAL;
     struct queue *queue = NULL;
-    struct record record;
-    for (size_t at = 0; at < append->size; at += record.size) {
-        if (!parse_at(append, at, &record) || !(is_conditional || record_is_queued(&record)))
+    struct record *record = &placing->last;
+    for (size_t at = 0; at < append->size; at += record->size) {
+        if (!parse_at(append, at, record) || !(is_conditional || record_is_queued(record)))
             return PLACING_DAMAGED;
         enum placing_result result = at == 0 && is_conditional
-                                         ? check_condition(placing, append, &record, stamp)
+                                         ? check_condition(placing, append, record, stamp)
                                          : PLACING_READY;
         if (result != PLACING_READY)
             return result;
-        if (!record_is_queued(&record)) {
+        if (!record_is_queued(record)) {
             queue = NULL;
         } else if (!queue || is_conditional) {
-            queue = queue_of(&store->queues, &record);
-            if (!queue || queue->is_doomed || dooms_include(&store->dooms, &record))
+            queue = queue_of(&store->queues, record);
+            if (!queue || queue->is_doomed || dooms_include(&store->dooms, record))
                 return queue ? PLACING_DOOMED : PLACING_DAMAGED;
         }
         uint64_t queue_offset = queue ? next_offset_in(placing, queue) : 0;
         if (at == 0)
             stamp->queue_offset = queue_offset;
-        record.stamp =
+        record->stamp =
             (struct stamp){stamp->commitlog_offset + at, queue_offset, stamp->store_time_ms};
-        if (!is_conditional && record_has_dedup_mark(&record) &&
-            (result = check_repeat(placing, &record, at, stamp)) != PLACING_READY)
+        if (!is_conditional && record_has_dedup_mark(record) &&
+            (result = check_repeat(placing, record, at, stamp)) != PLACING_READY)
             return result;
-        record_restamp(writer_over(append->records + at, record.size), &record, record.stamp,
+        record_restamp(writer_over(append->records + at, record->size), record, record->stamp,
                        checksum_form_of(store));
         VECTOR_PUSH(&placing->records,
-                    (struct placed){queue, queue_offset, queue_entry_of(&record, store->settings)});
-        placing->changes_state |= state_wants(placing->state, &record);
+                    (struct placed){queue, queue_offset, queue_entry_of(record, store->settings)});
+        placing->changes_state |= state_wants(placing->state, record);
     }
     return PLACING_READY;
 }
@@ -159,20 +159,22 @@ void placing_commit(struct placing *placing, const struct append *append)
     bool is_copy = append->condition.kind == APPEND_COPY;
     size_t at = 0;
     VECTOR_EACH(placed, &placing->records) {
-        struct record record;
-        bool is_parsed = (is_copy || placing->changes_state) && parse_at(append, at, &record);
+        struct record *record = &placing->last;
+        bool is_parsed =
+            (is_copy || placing->changes_state) &&
+            ((!is_copy && placing->records.count == 1) || parse_at(append, at, record));
         if (is_parsed) {
-            at += record.size;
-            state_apply(placing->state, &record);
+            at += record->size;
+            state_apply(placing->state, record);
             if (!is_copy)
-                delivery_counts_note(&placing->state->deliveries, &record);
+                delivery_counts_note(&placing->state->deliveries, record);
         }
         if (!placed->queue)
             continue;
         if (!is_copy)
             queue_push(&store->queues, placed->queue, placed->entry);
         else if (is_parsed)
-            queue_follow(&store->queues, placed->queue, &record, store->settings);
+            queue_follow(&store->queues, placed->queue, record, store->settings);
         watches_note_growth(placing->watches, placed->queue);
     }
 }

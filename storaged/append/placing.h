@@ -26,6 +26,7 @@ struct placing {
     struct state *state;
     struct watches *watches;
     VECTOR(struct placed) records; /* Of the append last prepared. */
+    struct record last;            /* Of those, with its stamp; unless they are copies. */
     bool changes_state;
     struct original original; /* If it is a duplicate. */
 };

@@ -222,8 +222,8 @@ static bool end_timer(struct building *building, uint64_t how, struct error *err
                       &is_cancelled, err))
         return false;
     struct record copy = *record;
-    bool is_deliverable =
-        readdress_to_real_queue(&copy) && round_can_hold(store, record_size(how ? record : &copy));
+    bool is_deliverable = readdress_to_named_queue(&copy, timer->topic, timer->queue_id) &&
+                          round_can_hold(store, record_size(how ? record : &copy));
     if (is_deliverable)
         round_aim(building->round, &copy);
     bool is_deleted = deletions_cover(&store->deletions, record) ||

@@ -2,6 +2,7 @@
 
 #include "common/record/deletion.h"
 #include "common/record/properties.h"
+#include "common/stats/buckets.h"
 #include "storaged/state/machine.h"
 
 #define PROGRESS_ROW "progress" /* The three offsets, then the marks. */
@@ -96,8 +97,8 @@ static void count_delivery(struct timer_table *table, int64_t store_time_ms)
         lately->count = 0;
         lately->period = period;
     }
-    lately->count++;
-    table->delivered++;
+    counter_add(&lately->count, 1);
+    counter_add(&table->delivered, 1);
 }
 
 uint64_t timer_table_delivered_lately(const struct timer_table *table, int64_t now_ms)

@@ -2,6 +2,7 @@
 
 #include "common/bytes/reader.h"
 #include "common/memory/memory.h"
+#include "common/stats/buckets.h"
 
 #define ROW_PREFIX "topic "
 
@@ -28,7 +29,7 @@ static void set(struct topic_counts *counts, struct topic_count *found, struct s
         memcpy(found->topic, topic.data, topic.size);
         HASH_ADD_KEYPTR(hh, counts->by_topic, found->topic, (unsigned)topic.size, found);
     }
-    counts->total += count - found->count;
+    counter_add(&counts->total, count - found->count);
     found->count = count;
     if (!found->has_changed) {
         found->has_changed = true;
