@@ -244,9 +244,6 @@ bool checkpointer_finish(struct checkpointer *checkpointer, struct error *err)
 
 bool checkpointer_catch_up(struct checkpointer *checkpointer, struct error *err)
 {
-    const struct commit_log *log = &checkpointer->store->log;
-    uint64_t stamped = log->stamped;
-    uint64_t written = log->written;
-    return await_settled(checkpointer, MAX(stamped, written), err) &&
+    return await_settled(checkpointer, commit_log_stamped_end(&checkpointer->store->log), err) &&
            force_round(checkpointer, ROUND_FORCED, err);
 }

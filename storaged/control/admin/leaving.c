@@ -13,9 +13,7 @@ bool leave_log(struct control_job *control_job, struct error *err)
     if (!WAIT_UNTIL(&log->progress, WRITE_PATIENCE_MS, log->written >= stamped))
         return error_set(err, ERROR_TIMEOUT, "the transient pool is not being written to the log");
     state_leave(control_job->threads->state);
-    stamped = log->stamped;
-    uint64_t written = log->written;
     Pb__Leave left = PB__LEAVE__INIT;
-    left.log_end = MAX(stamped, written);
+    left.log_end = commit_log_stamped_end(log);
     return control_job_answer(control_job, &CONTROL(LEAVE, leave, &left));
 }

@@ -12,12 +12,10 @@ static void offer(void *self, void *argument)
     struct pops *pops = self;
     struct store *store = pops->store;
     struct asking *asking = argument;
-    uint64_t stamped = store->log.stamped;
-    uint64_t written = store->log.written;
     asking->store = store;
     asking->cursors = &pops->cursors;
     asking->watches = pops->watches;
-    asking->wall_ms = log_clock_stamp(&store->clock, MAX(stamped, written));
+    asking->wall_ms = log_clock_stamp(&store->clock, commit_log_stamped_end(&store->log));
     asking->must_wait = pops->legacy;
     pops_follow_clock(pops);
     offers_answer(asking);

@@ -40,6 +40,14 @@ struct commit_log {
     VECTOR(struct log_file) files;
 };
 
+/* Where the log ends once all that the transient pool holds is written. */
+static inline uint64_t commit_log_stamped_end(const struct commit_log *log)
+{
+    uint64_t stamped = log->stamped;
+    uint64_t written = log->written;
+    return MAX(stamped, written);
+}
+
 /* Finds the files, and changes nothing. Close the log whatever the result. */
 MUST_USE bool commit_log_open(struct commit_log *log, const struct settings *settings,
                               struct error *err);
