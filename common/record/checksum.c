@@ -1,5 +1,6 @@
 #include "common/record/checksum.h"
 
+#include "common/bytes/reader.h"
 #include "common/hash/crc32.h"
 #include "common/record/properties.h"
 
@@ -9,21 +10,32 @@
 enum {
     END_SIZE = CHECKSUM_SIZE - 1,
     UNCOVERED_SIZE = 20,
-    DIGITS = 10,
+    HIDING_MARK = ':',
 };
+
+/* The lowest eight, as text with the lowest first. Each step splits every part of the word in two,
+ * and divides by multiplying. */
+ALWAYS_INLINE uint64_t low_digits(uint32_t crc)
+{
+    uint64_t word = crc % 10000 | (uint64_t)(crc / 10000 % 10000) << 32;
+    uint64_t highs = word * 10486 >> 20 & UINT64_C(0x0000007F0000007F);
+    word = (word - highs * 100) | highs << 16;
+    highs = word * 103 >> 10 & UINT64_C(0x000F000F000F000F);
+    word = (word - highs * 10) | highs << 8;
+    return __builtin_bswap64(word | UINT64_C(0x3030303030303030));
+}
+
+ALWAYS_INLINE uint16_t high_digits(uint32_t crc)
+{
+    return (uint16_t)(('0' + crc / 100000000 % 10) << 8 | ('0' + crc / 1000000000));
+}
 
 ALWAYS_INLINE void write_uncovered(struct writer *w, enum checksum_form form, uint32_t crc)
 {
     write_slice(w, NAME);
-    write_u8(w, form == CHECKSUM_HIDDEN ? ':' : PROPERTY_NAME_END);
-    uint8_t *digits = write_space(w, DIGITS);
-    /* In two halves, whose divisions do not wait for each other. */
-    uint32_t low = crc % 100000, high = crc / 100000;
-#pragma GCC unroll 5
-    for (size_t i = 0; i < DIGITS / 2; i++, low /= 10, high /= 10) {
-        digits[i] = (uint8_t)('0' + low % 10);
-        digits[DIGITS / 2 + i] = (uint8_t)('0' + high % 10);
-    }
+    write_u8(w, form == CHECKSUM_HIDDEN ? HIDING_MARK : PROPERTY_NAME_END);
+    write_be64(w, low_digits(crc));
+    write_be16(w, high_digits(crc));
     write_u8(w, PROPERTY_END);
 }
 
@@ -31,9 +43,10 @@ void checksum_wrap(struct writer *w, struct slice properties)
 {
     write_u8(w, PROPERTY_END);
     write_slice(w, properties);
-    write_u8(w, PROPERTY_END);
-    write_u8(w, PROPERTY_END);
-    write_uncovered(w, CHECKSUM_HIDDEN, 0);
+    struct writer end = writer_over(write_space(w, END_SIZE), END_SIZE);
+    write_u8(&end, PROPERTY_END);
+    write_u8(&end, PROPERTY_END);
+    write_uncovered(&end, CHECKSUM_HIDDEN, 0);
 }
 
 bool checksum_unwrap(struct slice *properties)
@@ -57,11 +70,11 @@ void checksum_fill(uint8_t *record, size_t size, enum checksum_form form)
 bool checksum_holds(struct slice record)
 {
     size_t covered = record.size - UNCOVERED_SIZE;
-    struct slice found = slice_from(record, covered);
-    uint8_t expected[UNCOVERED_SIZE];
-    struct writer w = writer_over(expected, sizeof expected);
-    write_uncovered(
-        &w, found.data[NAME.size] == PROPERTY_NAME_END ? CHECKSUM_AS_PROPERTY : CHECKSUM_HIDDEN,
-        crc32_masked(slice_part(record, 0, covered)));
-    return slice_equals(found, writer_slice(&w));
+    uint32_t crc = crc32_masked(slice_part(record, 0, covered));
+    struct reader r = reader_over(slice_part(record, covered, UNCOVERED_SIZE));
+    bool has_name = slice_equals(read_slice(&r, NAME.size), NAME);
+    uint8_t mark = read_u8(&r);
+    return has_name && (mark == HIDING_MARK || mark == PROPERTY_NAME_END) &&
+           read_be64(&r) == low_digits(crc) && read_be16(&r) == high_digits(crc) &&
+           read_u8(&r) == PROPERTY_END;
 }

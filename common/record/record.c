@@ -183,7 +183,7 @@ size_t record_size(const struct record *record)
            (size_t)needs_v2(record) + record->topic.size + stored_properties_size(record);
 }
 
-void record_draft(struct writer *w, const struct record *record)
+ALWAYS_INLINE void write_fields(struct writer *w, const struct record *record)
 {
     ASSERT(record->topic.size <= RECORD_TOPIC_MAX);
     ASSERT(record->properties.size <= RECORD_PROPERTIES_MAX);
@@ -192,7 +192,7 @@ void record_draft(struct writer *w, const struct record *record)
         (record->born_host.is_v6 ? SYS_FLAG_BORN_HOST_V6 : 0U) |
         (record->store_host.is_v6 ? SYS_FLAG_STORE_HOST_V6 : 0U);
 
-    write_be32(w, (uint32_t)record_size(record));
+    write_be32(w, (uint32_t)w->capacity);
     write_be32(w, needs_v2(record) ? RECORD_MAGIC_V2 : RECORD_MAGIC_V1);
     write_be32(w, record->keeps_body_crc ? record->body_crc : crc32_masked(record->body));
     write_be32(w, record->queue_id);
@@ -218,6 +218,14 @@ void record_draft(struct writer *w, const struct record *record)
         checksum_wrap(w, record->properties);
     else
         write_slice(w, record->properties);
+}
+
+void record_draft(struct writer *w, const struct record *record)
+{
+    /* Any byte that is written might be part of `*w`, but not of this, which stays in registers. */
+    size_t size = record_size(record);
+    struct writer own = writer_over(write_space(w, size), size);
+    write_fields(&own, record);
 }
 
 void record_write(struct writer *w, const struct record *record)

@@ -9,10 +9,17 @@ void delivery_counts_free(struct delivery_counts *counts)
     TABLE_FREE(counts->by_topic, free);
 }
 
-static struct delivery_total *find(const struct delivery_counts *counts, struct slice topic)
+static struct delivery_total *find(struct delivery_counts *counts, struct slice topic)
 {
-    struct delivery_total *total = NULL;
-    HASH_FIND(hh, counts->by_topic, topic.data, (unsigned)topic.size, total);
+    TABLE_FIND_AGAIN(counts->by_topic, topic, counts->last_found);
+    return counts->last_found;
+}
+
+static struct delivery_total *take_out(struct delivery_counts *counts, struct delivery_total *total)
+{
+    if (total)
+        HASH_DEL(counts->by_topic, total);
+    counts->last_found = NULL;
     return total;
 }
 
@@ -28,15 +35,6 @@ static void count(struct delivery_counts *counts, const struct record *record)
     total->bytes += record->size;
 }
 
-static void forget(struct delivery_counts *counts, struct slice topic)
-{
-    struct delivery_total *total = find(counts, topic);
-    if (total) {
-        HASH_DEL(counts->by_topic, total);
-        free(total);
-    }
-}
-
 /* Not a timer that is only moved, or one whose end is recorded without a message. */
 static bool is_delivery(const struct record *record)
 {
@@ -49,13 +47,10 @@ void delivery_counts_note(struct delivery_counts *counts, const struct record *r
     if (is_delivery(record))
         count(counts, record);
     else if (record_is_deletion(record))
-        forget(counts, record->body);
+        free(take_out(counts, find(counts, record->body)));
 }
 
 struct delivery_total *delivery_counts_take(struct delivery_counts *counts)
 {
-    struct delivery_total *total = counts->by_topic;
-    if (total)
-        HASH_DEL(counts->by_topic, total);
-    return total;
+    return take_out(counts, counts->by_topic);
 }

@@ -16,6 +16,7 @@ struct delivery_total {
 /* Starts zeroed. */
 struct delivery_counts {
     struct delivery_total *by_topic;
+    struct delivery_total *last_found;
 };
 
 void delivery_counts_free(struct delivery_counts *counts);

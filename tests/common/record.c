@@ -1,4 +1,5 @@
 #include "common/record/record.h"
+#include "common/hash/crc32.h"
 
 #include "common/record/name.h"
 #include "common/record/properties.h"
@@ -209,6 +210,21 @@ Test(record, no_changed_bit_of_one_that_gantry_wrote_goes_unnoticed)
             bytes.data[bytes.size - size] = 'x';
             cr_assert_neq(record_check(buffer_slice(&bytes), 0, &got), RECORD_SOUND, "%zu", size);
         }
+    }
+}
+
+Test(record, a_checksum_is_written_in_decimal_with_the_lowest_digit_first)
+{
+    for (uint32_t number = 0; number < 200000; number++) {
+        uint8_t bytes[sizeof number + 20];
+        memcpy(bytes, &number, sizeof number);
+        checksum_fill(bytes, sizeof bytes, CHECKSUM_HIDDEN);
+        char wanted[] = "__CRC32#:0123456789\2";
+        for (uint32_t crc = crc32_masked(slice_of(bytes, sizeof number)), i = 9; i < 19; crc /= 10)
+            wanted[i++] = '0' + crc % 10;
+        if (memcmp(bytes + sizeof number, wanted, 20) != 0 ||
+            !checksum_holds(slice_of(bytes, sizeof bytes)))
+            cr_assert_fail("wrong for %u", number);
     }
 }
 

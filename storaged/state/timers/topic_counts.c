@@ -11,11 +11,10 @@ void topic_counts_free(struct topic_counts *counts)
     TABLE_FREE(counts->by_topic, free);
 }
 
-static struct topic_count *find(const struct topic_counts *counts, struct slice topic)
+static struct topic_count *find(struct topic_counts *counts, struct slice topic)
 {
-    struct topic_count *found = NULL;
-    HASH_FIND(hh, counts->by_topic, topic.data, (unsigned)topic.size, found);
-    return found;
+    TABLE_FIND_AGAIN(counts->by_topic, topic, counts->last_found);
+    return counts->last_found;
 }
 
 /* `found` is the topic's, or NULL if it has none. */
@@ -77,6 +76,7 @@ static void report(const struct topic_count *count, struct rows *changes)
 
 uint64_t topic_counts_capture(struct topic_counts *counts, struct rows *changes)
 {
+    counts->last_found = NULL;
     for (struct topic_count *each = TAKE(counts->changed), *next; each; each = next) {
         next = each->next_changed;
         each->has_changed = false;

@@ -17,6 +17,7 @@ struct topic_count {
 /* Starts zeroed. */
 struct topic_counts {
     struct topic_count *by_topic;
+    struct topic_count *last_found;
     struct topic_count *changed;
     _Atomic uint64_t total; /* Any thread may read it. */
 };
