@@ -1,4 +1,5 @@
 /* Timers in numbers, through restarts, damage and retention. */
+#include <inttypes.h>
 #include <signal.h>
 
 #include "tests/harness/pops.h"
@@ -153,6 +154,25 @@ Test(timers, that_are_far_off_do_not_hold_the_log)
     clock->passed_ms = 366 * DAY_MS;
     await_timers_left(rig, 0);
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "0 1 2 ");
+}
+
+Test(timers, are_not_cancelled_by_a_recall_in_a_topic_whose_deletion_has_expired)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_with_short_retention();
+    struct client *client = &rig->client;
+    const char *timed =
+        scratch_path("UNIQ_KEY=k;TIMER_DELIVER_MS=%" PRId64, clock_wall_ms() + 30 * DAY_MS);
+    const char *handle =
+        text_of(frame_text(try_send(client, "T", 0, "old", timed), "recallHandle"));
+    ASSERT_CODE(recall(client, "T", handle), RESPONSE_SUCCESS);
+    ASSERT_CODE(ask(client, REQUEST_DELETE_TOPIC_IN_BROKER, NULL, "topic=T"), RESPONSE_SUCCESS);
+    let_log_expire(rig, clock, 0);
+    ASSERT_CODE(try_send(client, "T", 0, "new", timed), RESPONSE_SUCCESS);
+    let_log_expire(rig, clock, 1);
+    clock->passed_ms = 31 * DAY_MS;
+    await_timers_left(rig, 0);
+    cr_assert_str_eq(bodies_of(client, "T", 0), "new ");
 }
 
 /* A stop leaves RocketMQ a timer for each hidden message. */

@@ -218,8 +218,7 @@ static bool end_timer(struct building *building, uint64_t how, struct error *err
     const struct timer *timer = &building->parked.timer;
     uint64_t offset = record->stamp.commitlog_offset;
     bool is_cancelled = false;
-    if (!walk_cancels(&building->firings->tombstones, &store->deletions, timer, offset,
-                      &is_cancelled, err))
+    if (!walk_cancels(&building->firings->tombstones, store, record, timer, &is_cancelled, err))
         return false;
     struct record copy = *record;
     bool is_deliverable = readdress_to_named_queue(&copy, timer->topic, timer->queue_id) &&

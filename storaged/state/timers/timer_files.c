@@ -200,8 +200,8 @@ static bool is_wanted(struct handing *handing, struct entry entry, int64_t slot_
     *out = false;
     if (!parked_read(parked, store, entry.id, entry.extra, err))
         return err->code == ERROR_DAMAGED;
-    if (!walk_cancels(&handing->tombstones, &store->deletions, &parked->timer, entry.id,
-                      &is_cancelled, err))
+    if (!walk_cancels(&handing->tombstones, store, &parked->record, &parked->timer, &is_cancelled,
+                      err))
         return false;
     *out = !is_cancelled && !deletions_cover(&store->deletions, &parked->record);
     return true;

@@ -1,5 +1,7 @@
 #include "storaged/state/timers/walk.h"
 
+#include "storaged/state/machine.h"
+
 static const struct entry END = {.at_ms = INT64_MAX};
 
 struct walk_source {
@@ -123,19 +125,36 @@ static bool find_in_run(struct run_reader *reader, struct entry timer, uint64_t 
     return true;
 }
 
-bool walk_cancels(struct walk *walk, struct deletions *deletions, const struct timer *timer,
-                  uint64_t log_offset, bool *out, struct error *err)
+/* Where it was before its last roll. RocketMQ's rolls do not say. */
+static uint64_t origin_of(const struct record *parked, const struct timer *timer)
+{
+    if (parked->prepared_offset & SOURCE_TIMER)
+        return parked->prepared_offset & ~(SOURCE_TIMER | SOURCE_RENEWED);
+    return timer->is_rolled ? 0 : parked->stamp.commitlog_offset;
+}
+
+/* Before the log's start the deletions are forgotten, so a tombstone there may be of another topic
+ * of that name. It counts only for a timer that was there before it. */
+static bool counts(struct store *store, uint64_t tombstone_offset, const struct record *parked,
+                   const struct timer *timer)
+{
+    return !deletions_cover_topic(&store->deletions, timer->topic, tombstone_offset) &&
+           (tombstone_offset >= store->log.min || tombstone_offset > origin_of(parked, timer));
+}
+
+bool walk_cancels(struct walk *walk, struct store *store, const struct record *parked,
+                  const struct timer *timer, bool *out, struct error *err)
 {
     *out = false;
     if (timer->key.size == 0 || (walk->memory.all.count == 0 && walk->runs.count == 0))
         return true;
-    struct entry name = timer_name(timer, log_offset);
+    struct entry name = timer_name(timer, parked->stamp.commitlog_offset);
     uint64_t until = 0;
     find_in_memory(&walk->memory, name, &until);
     for (size_t i = 0; i < walk->runs.count; i++)
         if (!find_in_run(&source_at(walk, i)->reader, name, &until, err))
             return false;
-    *out = until > 0 && !deletions_cover_topic(deletions, timer->topic, until - 1);
+    *out = until > 0 && counts(store, until - 1, parked, timer);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "storaged/state/timers/run.h"
-#include "storaged/store/deletions/deletions.h"
+#include "storaged/store/store.h"
 
 enum {
     RUNS_MAX = 24
@@ -42,10 +42,9 @@ void walk_free(struct walk *walk);
 /* The next entry that has not ended. After the last, one at INT64_MAX. */
 MUST_USE bool walk_next(struct walk *walk, struct entry *out, struct error *err);
 
-/* Of tombstones, whose memory is sorted: whether one cancels the timer at that log offset. Those of
- * a topic that has been deleted since do not. */
-MUST_USE bool walk_cancels(struct walk *walk, struct deletions *deletions,
-                           const struct timer *timer, uint64_t log_offset, bool *out,
-                           struct error *err);
+/* Of tombstones, whose memory is sorted: whether one cancels the timer of that parked record. Those
+ * of a topic that has been deleted since do not. */
+MUST_USE bool walk_cancels(struct walk *walk, struct store *store, const struct record *parked,
+                           const struct timer *timer, bool *out, struct error *err);
 /* False if none can have that slot. */
 bool walk_may_have_slot(const struct walk *walk, int64_t slot_ms);
