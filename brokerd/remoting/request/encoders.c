@@ -206,13 +206,7 @@ void encode_fetched(struct caller caller, const struct fetched *fetched)
     frame_add_number(&w, "minOffset", fetched->min_offset);
     frame_add_number(&w, "maxOffset", fetched->max_offset);
     frame_add_number(&w, "suggestWhichBrokerId", fetched->suggested_broker_id);
-    if (fetched->shared &&
-        connection_would_splice(caller.origin->connection, fetched->records.size)) {
-        respond_end_with(caller, &w, fetched->shared);
-    } else {
-        buffer_add(frame_begin_body(&w), fetched->records);
-        frame_end(&w);
-    }
+    respond_end_with(caller, &w, fetched->records, fetched->shared);
 }
 
 /* From these the client makes each message's handle. */
@@ -265,12 +259,7 @@ void encode_popped(struct caller caller, const struct popped *popped)
         add_pop_tables(&w, popped, &caller_channel(caller)->context->text);
     struct slice records =
         has_any && popped->mode != POP_NOTIFIES ? buffer_slice(&popped->records->bytes) : SLICE("");
-    if (connection_would_splice(caller.origin->connection, records.size)) {
-        respond_end_with(caller, &w, popped->records);
-        return;
-    }
-    buffer_add(frame_begin_body(&w), records);
-    frame_end(&w);
+    respond_end_with(caller, &w, records, records.size > 0 ? popped->records : NULL);
 }
 
 void encode_offset(struct caller caller, int64_t offset)

@@ -107,7 +107,7 @@ bool request_check_json_body(struct request *request)
 static void answer_with(const struct request *request, struct reading *body)
 {
     struct frame_writer w = respond_begin(request->caller, RESPONSE_SUCCESS, SLICE(""));
-    respond_end_with(request->caller, &w, &body->shared);
+    respond_end_with(request->caller, &w, buffer_slice(&body->shared.bytes), &body->shared);
 }
 
 void request_answer(const struct request *request, struct slice body)

@@ -27,11 +27,17 @@ struct frame_writer respond_begin(struct caller caller, enum response_code code,
                                                  .remark = remark});
 }
 
-void respond_end_with(struct caller caller, struct frame_writer *w, struct shared_bytes *body)
+void respond_end_with(struct caller caller, struct frame_writer *w, struct slice body,
+                      struct shared_bytes *shared)
 {
-    frame_end_before(w, body->bytes.size);
-    if (w->out != caller_channel(caller)->discarded)
-        output_add_shared(&caller.origin->connection->out, body);
+    struct connection *connection = caller.origin->connection;
+    frame_end_before(w, body.size);
+    if (w->out == caller_channel(caller)->discarded)
+        return;
+    if (shared && connection_would_splice(connection, body.size))
+        output_add_shared(&connection->out, shared);
+    else
+        buffer_add(w->out, body);
 }
 
 void respond_ok(struct caller caller)
