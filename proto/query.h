@@ -49,7 +49,8 @@ enum query_kind {
      * alone, name: the group, max_count, max_bytes, tag_hashes, begin_ms: an ordered pop's attempt,
      * seen, QUERY_WATCH and the flags of pops
      * -> as a pull, in queue_id from `from` on, which is kept for the asker's claim for a moment;
-     * or REPLY_HIDDEN_BEFORE, queue_id, extents, text: a `struct retried` for each;
+     * or REPLY_HIDDEN_BEFORE, queue_id, text: a `struct retried` for each, extents: of those
+     * that have not been deleted;
      * or REPLY_BEGUN, queue_id and from: an offset to confirm before asking again;
      * or REPLY_NOT_FOUND or REPLY_QUEUES_TAKEN, and value: in how many ms to ask again at last */
     QUERY_POP,
@@ -129,6 +130,7 @@ struct extent {
 
 struct retried {
     uint64_t queue_offset;
+    uint64_t log_offset;
     uint32_t tries;     /* How often it has been delivered. */
     uint32_t is_repeat; /* To the same attempt. */
 };

@@ -120,10 +120,11 @@ static void turn_to(struct pop *pop, size_t index)
     struct query *query = &pending_of(pop)->query;
     pop->source = index;
     pop->claim.topic = pop->popped.topic = query->topic = source->topic;
+    pop->popped.form = source->form;
     query->flags = source->flags;
     query->queue_id = source->first_queue;
     query->offset = source->queue_count;
-    query->tag_hashes = source->is_of_all_topics ? SLICE("") : pop->tag_hashes;
+    query->tag_hashes = source->form == RETRY_OF_PULLS ? SLICE("") : pop->tag_hashes;
     query->seen = is_at_retries(pop) ? SLICE("") : buffer_slice(&pop->seen);
 }
 
@@ -201,10 +202,11 @@ static void add_message(struct pop *pop, struct record record, struct slice byte
     record_write(&w, &record);
 }
 
-/* Two groups can have the same name for their retry topics. */
+/* The retries of pulls are of all topics, so the filter of one does not apply. Two groups can have
+ * the same name for their other retry topics. */
 static bool is_wanted(const struct pop *pop, const struct record *record)
 {
-    if (pop->sources[pop->source].is_of_all_topics)
+    if (pop->popped.form == RETRY_OF_PULLS)
         return true;
     struct slice group =
         is_at_retries(pop) ? properties_find(record->properties, SLICE("ORIGIN_GROUP")) : SLICE("");
@@ -213,7 +215,8 @@ static bool is_wanted(const struct pop *pop, const struct record *record)
                           : tags_match(pop->tags, record->properties));
 }
 
-/* One that was hidden before is passed over if it is damaged, or the filter has changed. */
+/* One that was hidden before is passed over if it is damaged or deleted, or the filter has changed.
+ */
 static void select_messages(struct pop *pop, struct slice records, struct buffer *items)
 {
     size_t at = 0;
@@ -283,13 +286,12 @@ static void note_offer(struct pop *pop, const struct reply *reply)
     pop->offered_count = 0;
     uint32_t digest = 0;
     for (struct reader r = reader_over(reply->text);
-         is_again && r.rest.size > 0 &&
-         pop->offered_count < MIN(reply_extent_count(reply), (size_t)POP_MESSAGES_MAX);
+         is_again && r.rest.size > 0 && pop->offered_count < POP_MESSAGES_MAX;
          pop->offered_count++) {
         struct retried retried;
         read_into(&r, &retried, sizeof retried);
-        pop->offered[pop->offered_count] = (struct claimed){
-            retried.queue_offset, reply_extent(reply, pop->offered_count).commitlog_offset, 0};
+        pop->offered[pop->offered_count] =
+            (struct claimed){retried.queue_offset, retried.log_offset, 0};
         pop->tries[pop->offered_count] = retried.tries - (retried.is_repeat && retried.tries > 0);
         pop->claim.flags |= retried.is_repeat ? POP_UNCOUNTED : 0;
         digest = tries_digest_add(digest, retried.tries);
@@ -331,6 +333,11 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
         } else {
             go_on(pop, pop->wait_ms, reply->status == REPLY_QUEUES_TAKEN ? TURN_WAIT_MS : 0);
         }
+        return;
+    }
+    if (pop_source_is_pulled(pop->context, &pop->sources[pop->source], pop->claim.group)) {
+        turn_to(pop, pop->source + 1);
+        pending_query_submit(pending);
         return;
     }
     if (pop->waiting.read.has_been_held && is_deleted(pop)) {

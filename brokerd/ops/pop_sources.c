@@ -1,7 +1,5 @@
 #include "brokerd/ops/pop_sources.h"
 
-#include "common/record/name.h"
-
 enum {
     PERCENT_STEP = 37 /* It visits each percent once in 100 turns, and spreads them. */
 };
@@ -54,8 +52,17 @@ void pop_sources_find_retries(struct context *context, const struct pop_args *ar
             continue;
         /* The other names can be another group's too. */
         uint32_t flags = form == RETRY_OF_PULLS ? QUERY_POP_FROM_FIRST : QUERY_POP_OF_RETRIES;
-        out->all[out->count++] = (struct pop_source){name, flags_for(args) | flags, 0,
-                                                     topic.read_queues, form == RETRY_OF_PULLS};
+        struct pop_source source = {name, flags_for(args) | flags, 0, topic.read_queues, form};
+        if (pop_source_is_pulled(context, &source, args->group))
+            continue;
+        out->all[out->count++] = source;
         out->names_size += name.size;
     }
+}
+
+bool pop_source_is_pulled(struct context *context, const struct pop_source *source,
+                          struct slice group)
+{
+    return source->form == RETRY_OF_PULLS &&
+           consumers_subscribe_to(&context->clients->consumers, group, source->topic);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "brokerd/ops/pop.h"
+#include "common/record/name.h"
 
 /* The first four are for the query. */
 struct pop_source {
@@ -9,7 +10,7 @@ struct pop_source {
     uint32_t flags;
     uint32_t first_queue;
     int64_t queue_count;
-    bool is_of_all_topics; /* So the filter of one does not apply. */
+    enum retry_form form;
 };
 
 /* The topic's own queues, without its name. */
@@ -30,3 +31,6 @@ struct retry_topics {
 
 void pop_sources_find_retries(struct context *context, const struct pop_args *args,
                               struct retry_topics *out);
+/* It has the retries of consumers that pull, and one of those is there to take them. */
+bool pop_source_is_pulled(struct context *context, const struct pop_source *source,
+                          struct slice group);

@@ -6,6 +6,7 @@
 
 #include "brokerd/protocol/origin.h"
 #include "brokerd/protocol/refusal.h"
+#include "common/record/name.h"
 #include "proto/query.h"
 
 /* Who to answer. One that is kept past its operation must be held. */
@@ -75,8 +76,9 @@ struct popped {
     bool is_ordered;
     int64_t pop_ms;
     int64_t invisible_ms;
-    int64_t backlog;    /* In that queue. */
-    struct slice topic; /* That which was asked for, or one of its retries. */
+    int64_t backlog;      /* In that queue. */
+    struct slice topic;   /* That which was asked for, or one of its retries, */
+    enum retry_form form; /* as this tells. */
     uint32_t queue_id;
     size_t count;
     struct popped_message {

@@ -11,7 +11,7 @@
 #include "proto/control.pb-c.h"
 
 enum {
-    LINK_VERSION = 10,
+    LINK_VERSION = 11,
     LINK_FDS_MAX = 200
 };
 

@@ -16,6 +16,13 @@ void answer_free(struct answer *answer)
     buffer_free(&answer->text);
 }
 
+void answer_copy(const struct answer *answer, struct answer *empty)
+{
+    empty->reply = answer->reply;
+    buffer_add(&empty->extents, buffer_slice(&answer->extents));
+    buffer_add(&empty->text, buffer_slice(&answer->text));
+}
+
 void answer_add_extent(struct answer *answer, uint64_t offset, uint64_t size)
 {
     buffer_add(&answer->extents, slice_of(&(struct extent){offset, size}, sizeof(struct extent)));

@@ -13,6 +13,7 @@ struct answer {
 
 void answer_reset(struct answer *answer, uint64_t ticket);
 void answer_free(struct answer *answer);
+void answer_copy(const struct answer *answer, struct answer *empty);
 void answer_add_extent(struct answer *answer, uint64_t offset, uint64_t size);
 void answer_fail(struct answer *answer, const struct error *failure);
 void answer_fail_commit(struct answer *answer, const char *cause);

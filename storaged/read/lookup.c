@@ -350,6 +350,27 @@ static enum lookup_result record_at_offset(struct lookup *lookup)
     return LOOKUP_DONE;
 }
 
+/* The hidden messages that a pop is offered again may be retries of a topic that is gone. */
+static enum lookup_result drop_deleted(struct lookup *lookup)
+{
+    struct store *store = lookup->store;
+    struct reply offer = answer_reply(lookup->answer);
+    if (reply_extent_count(&offer) == 0 || !topic_holds_others(lookup->query->topic) ||
+        !deletions_may_cover(&store->deletions, reply_extent(&offer, 0).commitlog_offset))
+        return LOOKUP_DONE;
+    if (!lookup->may_block)
+        return LOOKUP_NEEDS_DISK;
+    AUTO_LOG_HANDLE struct log_handle file = LOG_HANDLE_NONE;
+    lookup->answer->extents.size = 0; /* Those that stay are written over those that were read. */
+    for (size_t i = 0; i < reply_extent_count(&offer); i++) {
+        struct extent each = reply_extent(&offer, i);
+        if (!deletions_cover_at(&store->deletions, &store->log, &file, each.commitlog_offset,
+                                each.size))
+            answer_add_extent(lookup->answer, each.commitlog_offset, each.size);
+    }
+    return LOOKUP_DONE;
+}
+
 /* Where in the log the first message from `offset` on lies; UINT64_MAX if there is none. */
 static enum lookup_result place_at(struct lookup *lookup, uint64_t offset, uint64_t end,
                                    uint64_t *out)
@@ -411,6 +432,8 @@ enum lookup_result lookup_run(struct lookup *lookup)
         [QUERY_EARLIEST_TIME] = earliest_time,
         [QUERY_CONSUMER_OFFSET] = missing_consumer_offset,
     };
+    if (lookup->query->kind == QUERY_POP)
+        return drop_deleted(lookup);
     answer_reset(lookup->answer, lookup->query->ticket);
     if (lookup->query->kind == QUERY_RECORD)
         return record_at_offset(lookup);

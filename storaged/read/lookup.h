@@ -24,7 +24,8 @@ struct lookup {
     uint64_t purge_to_find; /* Its own. */
 };
 
-/* QUERY_CONSUMER_OFFSET comes here only if the group has no offset. */
+/* QUERY_CONSUMER_OFFSET comes here only if the group has no offset, and QUERY_POP with the answer
+ * that the pops' table has given it. */
 enum lookup_result lookup_run(struct lookup *lookup);
 
 struct queue_stretch {

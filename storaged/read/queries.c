@@ -26,9 +26,7 @@ static void send_answer(struct queries *queries, size_t lane, const struct answe
     if (!queries->backlogs[lane] && put(queries, lane, answer))
         return;
     struct job *job = job_new(&(struct query){0}, queries->session, lane);
-    job->answer.reply = answer->reply;
-    buffer_add(&job->answer.extents, buffer_slice(&answer->extents));
-    buffer_add(&job->answer.text, buffer_slice(&answer->text));
+    answer_copy(answer, &job->answer);
     DL_APPEND(queries->backlogs[lane], job);
 }
 
@@ -175,8 +173,12 @@ static bool answer_at_once(struct queries *queries, size_t lane, struct query *q
         return true;
     }
     bool is_pop = query->kind == QUERY_POP;
+    struct lookup lookup = {.store = store,
+                            .in_memory_bytes = queries->readers->in_memory_bytes,
+                            .query = query,
+                            .answer = answer};
     if (is_pop && queries->pops.answer(queries->pops.context, query, lane, answer))
-        return true;
+        return lookup_run(&lookup) == LOOKUP_DONE;
     if (query->kind == QUERY_CONFIRM_OFFSET)
         return confirm(queries, lane, query);
     if (query->kind == QUERY_CONSUMER_OFFSET && (query->flags & QUERY_BEGINS_ANEW))
@@ -187,10 +189,6 @@ static bool answer_at_once(struct queries *queries, size_t lane, struct query *q
     if (query->kind == QUERY_CONSUMER_OFFSET &&
         find_offset(queries, reader_place_of(query), &answer->reply.value))
         return true;
-    struct lookup lookup = {.store = store,
-                            .in_memory_bytes = queries->readers->in_memory_bytes,
-                            .query = query,
-                            .answer = answer};
     if (query->kind == QUERY_KEY || lookup_run(&lookup) != LOOKUP_DONE)
         return false;
     if (is_pop)
@@ -218,6 +216,8 @@ static void take(struct queries *queries, size_t lane, struct query *query)
     job->task.finish = finish_job;
     job->asker = queries;
     job->shown_offset = store_shown_offset(queries->store);
+    if (query->kind == QUERY_POP)
+        answer_copy(&queries->answer, &job->answer);
     if (query->kind == QUERY_KEY)
         indexer_ask(queries->indexer, job);
     else

@@ -3,6 +3,7 @@
 
 #include "tests/harness/admin.h"
 #include "tests/harness/held_traffic.h"
+#include "tests/harness/pops.h"
 
 static void make_anew(struct client *client, const char *topic)
 {
@@ -127,6 +128,25 @@ Test(deleted_topic, takes_its_retries_along_and_leaves_its_dead_letters)
     AWAIT(rig_store_number(rig, "delayedWaiting") == 0 && max_offset(client, "%RETRY%g", 0) >= 3);
     cr_assert_str_eq(bodies_of(client, "%RETRY%g", 0), "other new ");
     cr_assert_str_eq(bodies_of(client, "%DLQ%g", 0), "old ");
+}
+
+Test(deleted_topic, takes_along_its_retries_that_are_popped_and_not_acknowledged)
+{
+    struct rig *rig = rig_started("messageDelayLevel=0s");
+    struct client *client = &rig->client;
+    for (const char *const *topic = (const char *[]){"T", "U", "T", "V", NULL}; *topic; topic++)
+        send_back(client, send_text(client, *topic, 0, *topic), 1);
+    AWAIT(max_offset(client, "%RETRY%g", 0) == 4);
+    cr_assert_str_eq(pop(client, "g", "%RETRY%g", "invisibleTime=1").bodies, "T U T V ");
+    make_anew(client, "T");
+    struct pops again = pop(client, "g", "%RETRY%g", "invisibleTime=1 pollTime=60000");
+    cr_assert_str_eq(again.bodies, "U V ");
+    cr_assert(again.all[1].offset == 3 && again.all[1].tries == 2);
+
+    ASSERT_CODE(ack(client, again.all[0]), RESPONSE_SUCCESS);
+    make_anew(client, "V");
+    AWAIT(pop(client, "g", "%RETRY%g", "").count == 0 &&
+          rig_store_number(rig, "poppedUnacknowledged") == 0);
 }
 
 Test(deleted_topic, of_a_groups_retries_leaves_none_to_the_next_group_of_that_name)

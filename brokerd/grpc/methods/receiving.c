@@ -62,7 +62,6 @@ struct delivery {
     struct stream *stream;
     struct receiving *receiving;
     const struct popped *popped;
-    enum retry_form form; /* Of its topic. */
     int64_t attempts_max;
     size_t allowance; /* For bodies that are inflated. */
     size_t count;
@@ -107,7 +106,7 @@ static Mq__Message *prepare(struct delivery *delivery, struct arena *arena, stru
         delivery->is_full = delivery->receiving->awaits_room = true;
     if (delivery->is_full)
         return NULL;
-    struct slice origin = delivery->form == RETRY_OF_PULLS
+    struct slice origin = delivery->popped->form == RETRY_OF_PULLS
                               ? properties_find(record.properties, SLICE("RETRY_TOPIC"))
                               : SLICE("");
     record.topic = topic_name_is_portable(origin) ? origin : topic_of(delivery->receiving);
@@ -123,12 +122,12 @@ static void deliver(struct delivery *delivery, const struct record *record, uint
     const struct popped *popped = delivery->popped;
     struct receiving *receiving = delivery->receiving;
     struct sdk_client *client = receiving->client;
-    bool is_retry = delivery->form != RETRY_NONE;
+    bool is_retry = popped->form != RETRY_NONE;
     struct receipt receipt = {.queue_id = popped->queue_id,
                               .queue_offset = record->stamp.queue_offset,
                               .log_offset = record->stamp.commitlog_offset,
                               .pop_ms = popped->pop_ms,
-                              .form = delivery->form,
+                              .form = popped->form,
                               .is_ordered = popped->is_ordered,
                               .broker =
                                   slice_of_text(client->grpc->context->settings->broker_name)};
@@ -159,15 +158,6 @@ static void answer_nothing(struct stream *stream)
     method_answer_status(stream, MQ__CODE__MESSAGE_NOT_FOUND, "no new message");
 }
 
-static enum retry_form form_of(const struct receiving *receiving, struct slice source)
-{
-    if (slice_equals(source, topic_of(receiving)))
-        return RETRY_NONE;
-    return source.size == SLICE(RETRY_PREFIX).size + group_of(receiving).size
-               ? RETRY_OF_PULLS
-               : name_retry_form(source);
-}
-
 static void on_popped(struct caller caller, const struct popped *popped)
 {
     struct stream *stream = stream_of(caller);
@@ -177,7 +167,6 @@ static void on_popped(struct caller caller, const struct popped *popped)
     struct delivery delivery = {.stream = stream,
                                 .receiving = receiving,
                                 .popped = popped,
-                                .form = form_of(receiving, popped->topic),
                                 .attempts_max = policy_attempts(context, group_of(receiving)),
                                 .allowance = WIRE_SIZE_MAX,
                                 .is_full = is_gone};
@@ -284,22 +273,22 @@ static void handle_receive(struct grpc_call *call)
         return;
     }
     bool is_sql = filter && filter->type == MQ__FILTER_TYPE__SQL;
-    op_pop(call->context, call->caller,
-           &(struct pop_args){.principal = &call->principal,
-                              .group = group,
-                              .topic = topic,
-                              .queue_id = -1,
-                              .max_count = MIN(request->batch_size, POP_MESSAGES_MAX),
-                              .invisible_ms = receiving->renews
-                                                  ? LEASE_MS
-                                                  : duration_ms(request->invisible_duration),
-                              .hold_ms = hold_ms,
-                              .takes_pulls_retries = true,
-                              .expression_type = is_sql ? SLICE(SQL_TYPE) : SLICE(""),
-                              .expression = filter ? slice_of_field(filter->expression) : SLICE(""),
-                              .is_ordered = policy_is_ordered(call->context, group, topic),
-                              .attempt = slice_of_field(request->attempt_id),
-                              .is_new_attempt = receiving->has_popped});
+    op_pop(
+        call->context, call->caller,
+        &(struct pop_args){
+            .principal = &call->principal,
+            .group = group,
+            .topic = topic,
+            .queue_id = -1,
+            .max_count = MIN(request->batch_size, POP_MESSAGES_MAX),
+            .invisible_ms = receiving->renews ? LEASE_MS : duration_ms(request->invisible_duration),
+            .hold_ms = hold_ms,
+            .takes_pulls_retries = !slice_starts_with(topic, SLICE(DEAD_LETTER_PREFIX)),
+            .expression_type = is_sql ? SLICE(SQL_TYPE) : SLICE(""),
+            .expression = filter ? slice_of_field(filter->expression) : SLICE(""),
+            .is_ordered = policy_is_ordered(call->context, group, topic),
+            .attempt = slice_of_field(request->attempt_id),
+            .is_new_attempt = receiving->has_popped});
 }
 
 const struct method RECEIVE_MESSAGE = {

@@ -133,7 +133,7 @@ static void offer_again(struct asking *asking, struct cursor *cursor)
     asking->answer->reply.status = REPLY_HIDDEN_BEFORE;
     VECTOR_EACH(entry, &selection.chosen.all) {
         const struct hidden *hidden = cursor_find(cursor, entry->id);
-        struct retried retried = {hidden->queue_offset, hidden->tries,
+        struct retried retried = {hidden->queue_offset, hidden->log_offset, hidden->tries,
                                   is_repeat(asking->query, cursor)};
         answer_add_extent(asking->answer, hidden->log_offset, hidden->size);
         buffer_add(&asking->answer->text, slice_of(&retried, sizeof retried));
