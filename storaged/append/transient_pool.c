@@ -3,6 +3,10 @@
 #include "common/clock/clock.h"
 #include "common/log/log.h"
 
+enum {
+    AWAITED_POLL_MS = 200 /* See commit_log_hasten. */
+};
+
 void transient_pool_open(struct transient_pool *pool, struct threads *threads,
                          struct log_writer *writer, struct placing *placing)
 {
@@ -77,8 +81,8 @@ bool transient_pool_commit(struct transient_pool *pool, bool is_urgent)
     preparer_want(&threads->preparer, pool->writer->end);
     if (pool->commit_due_ms == 0)
         pool->commit_due_ms = now_ms + threads->store->settings->commit_interval_commit_log_ms;
-    pool->is_wanted |=
-        is_urgent || now_ms >= pool->commit_due_ms || !log_writer_has_room(pool->writer);
+    pool->is_wanted |= atomic_exchange(&threads->store->log.is_awaited, false) || is_urgent ||
+                       now_ms >= pool->commit_due_ms || !log_writer_has_room(pool->writer);
     if (!pool->is_wanted || !committer_take(&pool->committer, pool->writer))
         return false;
     pool->is_wanted = false;
@@ -121,5 +125,5 @@ int transient_pool_patience_ms(const struct transient_pool *pool)
     /* A busy committer wakes the loop itself. */
     return pool->commit_due_ms == 0 || pool->committer.is_busy
                ? -1
-               : (int)MAX(pool->commit_due_ms - clock_monotonic_ms(), 0);
+               : (int)MIN(MAX(pool->commit_due_ms - clock_monotonic_ms(), 0), AWAITED_POLL_MS);
 }

@@ -32,5 +32,5 @@ bool transient_pool_catch_up(struct transient_pool *pool, bool *worked);
 bool transient_pool_commit(struct transient_pool *pool, bool is_urgent);
 /* The rings are about to go, and with them the only copy of what is in the pool. */
 void transient_pool_drain(struct transient_pool *pool);
-/* Milliseconds until the run is due, or -1. */
+/* Milliseconds until transient_pool_commit is to be called again, or -1. */
 int transient_pool_patience_ms(const struct transient_pool *pool);

@@ -244,6 +244,6 @@ bool checkpointer_finish(struct checkpointer *checkpointer, struct error *err)
 
 bool checkpointer_catch_up(struct checkpointer *checkpointer, struct error *err)
 {
-    return await_settled(checkpointer, commit_log_stamped_end(&checkpointer->store->log), err) &&
+    return await_settled(checkpointer, commit_log_hasten(&checkpointer->store->log), err) &&
            force_round(checkpointer, ROUND_FORCED, err);
 }

@@ -106,6 +106,18 @@ Test(switchover, with_hidden_messages_leaves_the_old_master_fit_to_follow)
     cr_assert_str_eq(pop_all_after_promotion(swapped, clock), "T-0 T-2 T-3 T-4 T-5 after ");
 }
 
+Test(master, that_stops_gives_its_slave_what_only_its_transient_pool_has)
+{
+    struct pair pair =
+        pair_started("", "transientStorePoolEnable=true\ncommitIntervalCommitLog=3600000\n");
+    send_text(&pair.master->client, "T", 0, "pooled");
+    rig_stop(pair.master);
+    rig_stop(pair.slave);
+    rig_configure(pair.slave, "");
+    rig_start(pair.slave);
+    cr_assert_eq(max_offset(&pair.slave->client, "T", 0), 1);
+}
+
 Test(master, whose_brokerd_alone_was_stopped_goes_on_with_its_pops_and_timers)
 {
     struct clock_skew *clock = movable_clock();

@@ -32,6 +32,7 @@ struct commit_log {
     _Atomic uint64_t written; /* Whoever loads either may read the log up to there. */
     _Atomic uint64_t durable;
     _Atomic uint64_t stamped; /* With the transient pool: how far `written` will get by itself. */
+    atomic_bool is_awaited;   /* Somebody waits for that. */
     struct wakeup progress;   /* For those who wait until any of these has moved. */
     bool has_lost_its_start;  /* A file that is listed as lost lay before `min`. */
     atomic_bool misses_file;  /* A reader has been given a stand-in. */
@@ -46,6 +47,15 @@ static inline uint64_t commit_log_stamped_end(const struct commit_log *log)
     uint64_t stamped = log->stamped;
     uint64_t written = log->written;
     return MAX(stamped, written);
+}
+
+/* The same, for one who is about to wait for it: the pool then keeps it no longer. */
+static inline uint64_t commit_log_hasten(struct commit_log *log)
+{
+    uint64_t end = commit_log_stamped_end(log);
+    if (end > log->written)
+        log->is_awaited = true;
+    return end;
 }
 
 /* Finds the files, and changes nothing. Close the log whatever the result. */
