@@ -217,6 +217,20 @@ Test(grpc_cluster, each_call_reaches_the_broker_that_it_names)
     rig_stop(cluster.a);
 }
 
+Test(grpc_cluster, sends_go_in_turn_to_the_masters_that_have_their_topic)
+{
+    struct cluster cluster = cluster_started("");
+    struct rig *c = rig_started(settings_of(cluster, "c", ""));
+    create_topic(c, "T -q 1");
+    LIST_ROUTE(cluster.routes, "T", {"b", cluster.b, NULL, 1}, {"c", c, NULL, 1});
+    struct channel *channel = channel_open(&cluster.a->launch.grpc);
+    AWAIT_ROUTE(channel, "T", scratch_path("%s%s", entry_of("b", cluster.b), entry_of("c", c)));
+    for (int i = 0; i < 10; i++)
+        grpc_send(channel, mq_message("T", "keyless"));
+    cr_assert_eq(max_offset(&cluster.b->client, "T", 0), 5);
+    cr_assert_eq(max_offset(&c->client, "T", 0), 5);
+}
+
 Test(grpc_cluster, a_message_group_has_one_queue_whichever_broker_takes_it)
 {
     struct cluster cluster = cluster_started("");

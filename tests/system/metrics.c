@@ -4,6 +4,7 @@
 #include "common/file/fd.h"
 #include "common/net/listen.h"
 #include "common/thread/thread.h"
+#include "tests/harness/dead_letters.h"
 #include "tests/harness/pops.h"
 #include "tests/harness/rpcs.h"
 #include "tests/harness/timers.h"
@@ -197,6 +198,25 @@ Test(metrics, count_hidden_messages_as_lag_in_flight)
     cr_assert_eq(value_of(page, "rocketmq_consumer_lag_messages", "\"g\""), 6);
     cr_assert_eq(value_of(page, "rocketmq_consumer_inflight_messages", "\"g\""), 2);
     cr_assert_eq(value_of(page, "rocketmq_consumer_ready_messages", "\"g\""), 4);
+}
+
+Test(metrics, count_the_dead_letters_of_both_protocols_under_their_topic)
+{
+    struct rig *rig = rig_with_metrics("");
+    start_serving(rig);
+    uint64_t offset = send_text(&rig->client, "T", 0, "bad");
+    send_back(&rig->client, "pulls", offset, 1);
+    send_back(&rig->client, "pulls", offset, -1);
+    struct channel *channel = channel_open(&rig->launch.grpc);
+    ASSERT_STATUS(
+        grpc_forward(channel, "pops", grpc_receive_one(channel, mq_receive("pops", "T", 1000))),
+        OK);
+    const char *page = get(rig, "/metrics");
+    for (const char *const *group = (const char *[]){"pulls", "pops", NULL}; *group; group++)
+        cr_assert_eq(
+            value_of(page, "rocketmq_send_to_dlq_messages_total",
+                     scratch_path("consumer_group=\"%s\",is_system=\"false\",topic=\"T\"", *group)),
+            1, "%s", *group);
 }
 
 Test(metrics, counters_are_there_before_anything_is_counted)
