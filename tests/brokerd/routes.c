@@ -30,6 +30,18 @@ Test(routes, list_brokers_by_name_and_their_addresses_by_id)
     cr_assert_str_eq(b->addresses.items[1].address.host, "::1");
 }
 
+Test(routes, remember_a_master_for_30_s_from_when_it_is_first_missed)
+{
+    AUTO_ROUTE struct topic_route *whole =
+        parse("{\"brokerDatas\":[{\"brokerName\":\"a\",\"brokerAddrs\":{0:\"localhost:1\"}}],"
+              "\"queueDatas\":[{\"brokerName\":\"a\",\"perm\":6,\"writeQueueNums\":2}]}");
+    const int64_t missed_ms = 3600000; /* Nobody has asked for an hour. */
+    AUTO_ROUTE struct topic_route *missed = topic_route_follow(NULL, whole, missed_ms);
+    AUTO_ROUTE struct topic_route *later = topic_route_follow(NULL, missed, missed_ms + 30000);
+    cr_assert(later->departed.count == 1 && later->departed.items[0].write_queues == 2);
+    cr_assert_null(topic_route_follow(NULL, later, missed_ms + 30001));
+}
+
 Test(routes, that_are_cut_short_or_no_routes_are_refused)
 {
     cr_assert_null(parse("{\"brokerDatas\":[],\"queueDatas\":[{\"brokerName\":\"a\"},"));

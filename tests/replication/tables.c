@@ -138,6 +138,21 @@ Test(tables, offsets_that_were_committed_on_the_slave_outlast_the_masters_return
     AWAIT(stored_offset(&pair.slave->client, "G", "T", 0) == 20);
 }
 
+Test(tables, offsets_reach_a_slave_whose_log_lags)
+{
+    struct pair pair = pair_new("", "");
+    struct client *master = &pair.master->client;
+    send_numbered(master, "T", 0, 0, 10);
+    rig_start(pair.slave);
+    await_replicated(pair.master);
+    rig_do(pair.slave, "gantry config set diskSpaceWarningLevelRatio=0 -c broker.conf");
+    AWAIT(status_says(pair.slave, "diskSpaceWarningLevelRatio"));
+    send_numbered(master, "T", 0, 10, 20);
+    commit_offset(master, "G", "T", 0, 5);
+    AWAIT(stored_offset(&pair.slave->client, "G", "T", 0) == 5);
+    cr_assert_eq(max_offset(&pair.slave->client, "T", 0), 10);
+}
+
 Test(tables, a_commit_that_is_handed_back_never_lowers_the_masters)
 {
     struct rig *master = rig_started("");
