@@ -221,7 +221,7 @@ Test(record, a_checksum_is_written_in_decimal_with_the_lowest_digit_first)
         checksum_fill(bytes, sizeof bytes, CHECKSUM_HIDDEN);
         char wanted[] = "__CRC32#:0123456789\2";
         for (uint32_t crc = crc32_masked(slice_of(bytes, sizeof number)), i = 9; i < 19; crc /= 10)
-            wanted[i++] = '0' + crc % 10;
+            wanted[i++] = (char)('0' + crc % 10);
         if (memcmp(bytes + sizeof number, wanted, 20) != 0 ||
             !checksum_holds(slice_of(bytes, sizeof bytes)))
             cr_assert_fail("wrong for %u", number);
