@@ -248,18 +248,13 @@ static void find_among_absent(struct seats *seats, const struct online_group *gr
         show(chosen, &agreed, view);
 }
 
-static bool find_any(const struct members *members, struct slice topic, struct subscription *out)
-{
-    VECTOR_EACH(member, &members->all)
-        if (interest_find(member->interest, topic, out))
-            return true;
-    return false;
-}
-
 static bool any_subscribes_by_tag(const struct members *members, struct slice topic)
 {
     struct subscription found;
-    return find_any(members, topic, &found) && is_by_tag(&found);
+    VECTOR_EACH(member, &members->all)
+        if (interest_find(member->interest, topic, &found))
+            return is_by_tag(&found);
+    return false;
 }
 
 static const struct members *speakers_of(const struct online_group *group)
@@ -350,18 +345,6 @@ void consumers_list_subscribers(struct consumers *consumers, struct slice topic,
         FILING_EACH(filing, seats_sharing(&table->seats, subscription->shared))
             VECTOR_PUSH(&out->all, text_copy(filing->seat->group->name));
     }
-}
-
-bool consumers_subscribe_to(struct consumers *consumers, struct slice group, struct slice topic)
-{
-    struct member_table *table = &consumers->table;
-    WITH_LOCK(&table->mutex);
-    const struct online_group *online = name_index_first(&table->interests.by_topic, topic)
-                                            ? member_table_find(table, group)
-                                            : NULL;
-    struct subscription found;
-    return online &&
-           (find_any(&online->present, topic, &found) || find_any(&online->absent, topic, &found));
 }
 
 static void copy_members(void *out, const char *group, const struct members *members,

@@ -57,9 +57,6 @@ void consumers_visit(struct consumers *consumers, struct slice name, consumers_v
 /* Adds the group of each present member that subscribes to the topic. */
 void consumers_list_subscribers(struct consumers *consumers, struct slice topic, struct texts *out);
 
-/* Whether a member of the group does, present or absent. */
-bool consumers_subscribe_to(struct consumers *consumers, struct slice group, struct slice topic);
-
 /* Adds a copy of the group's members. */
 void consumers_copy_members(struct consumers *consumers, struct slice group, struct members *out);
 

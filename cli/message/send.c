@@ -203,7 +203,7 @@ static void add_time(const struct usage *usage, const char *delay, const char *a
     if (delay && !duration_parse(slice_of_text(delay), &ms))
         options_misuse(usage, "--delay is a whole number and s, m, h or d, not '%s'", delay);
     if (at && (!moment_parse(at, clock_wall_ms(), &ms) || ms <= clock_wall_ms()))
-        options_misuse(usage, "--at is a time to come, such as '2030-01-31 08:00', not '%s'", at);
+        options_misuse(usage, "--at is a time to come, as 'YYYY-MM-DD HH:MM', not '%s'", at);
     if (delay || at)
         properties_add_number(properties, delay ? SLICE(TIMER_DELAY_MS) : SLICE(TIMER_DELIVER_MS),
                               ms);

@@ -255,8 +255,10 @@ static bool count_losses_on(struct peer *peer, void *context, struct error *err)
     struct change *change = context;
     struct client *client = &peer->client;
     int64_t messages = 0;
+    int64_t timers = 0;
     int64_t groups = 0;
     if (!request_message_count(client, change->name, 0, &messages, err) ||
+        !request_timer_count(client, change->name, &timers, err) ||
         !request_simply(client, REQUEST_QUERY_TOPIC_CONSUME_BY_WHO, "topic", change->name, err))
         return false;
     struct json_reader r = json_find(client->frame.body, "groupList");
@@ -265,6 +267,7 @@ static bool count_losses_on(struct peer *peer, void *context, struct error *err)
     table_add_text(&change->results, change->name);
     table_add_text(&change->results, peer->name);
     table_add_number(&change->results, messages);
+    table_add_number(&change->results, timers);
     table_add_number(&change->results, groups);
     table_add_text(&change->results, "planned");
     return true;
@@ -273,9 +276,13 @@ static bool count_losses_on(struct peer *peer, void *context, struct error *err)
 static int plan_deletion(struct change *change, struct fleet *fleet)
 {
     static const struct column columns[] = {
-        {"TOPIC", "topic", CELL_TEXT},         {"BROKER", "broker", CELL_TEXT},
-        {"MESSAGES", "messages", CELL_NUMBER}, {"GROUPS", "groups", CELL_NUMBER},
-        {"RESULT", "result", CELL_TEXT},       {0},
+        {"TOPIC", "topic", CELL_TEXT},
+        {"BROKER", "broker", CELL_TEXT},
+        {"MESSAGES", "messages", CELL_NUMBER},
+        {"TIMERS", "timers", CELL_NUMBER},
+        {"GROUPS", "groups", CELL_NUMBER},
+        {"RESULT", "result", CELL_TEXT},
+        {0},
     };
     change->results.columns = columns;
     if (fleet_visit(fleet, NEED_MASTER, count_losses_on, change))
@@ -292,7 +299,7 @@ int command_topic_delete(int argc, char **argv)
     const struct flag flags[] = {
         TARGET_FLAGS(&target),
         FLAG_SWITCH(0, "dry-run", &change.only_plans,
-                    "Only count its messages, and the groups that read it."),
+                    "Only count its messages and timers, and the groups that read it."),
         FLAG_YES(&is_sure),
         FLAG_JSON(&change.is_json),
         {0},

@@ -181,6 +181,8 @@ Test(timers, are_sent_and_counted_by_the_commands)
     ASSERT_CONTAINS(rig_shell(rig, "gantry send T x --at 5m -c broker.conf").output,
                     "a time to come");
     ASSERT_CONTAINS(rig_do(rig, "gantry topic describe T --json -c broker.conf"), "\"waiting\":2");
+    ASSERT_CONTAINS(rig_do(rig, "gantry topic delete T --dry-run --json -c broker.conf"),
+                    "\"timers\":2");
     clock->passed_ms = 3 * HOUR_MS;
     await_timers_left(rig, 0);
     cr_assert_str_eq(bodies_of(&rig->client, "T", 0), "sooner later ");

@@ -32,7 +32,7 @@ Test(console_api, takes_a_topic_from_its_making_to_its_end)
     ASSERT_ANSWER(visitor_post(&visitor, "/api/topic/purge", "{'topic':'T','dryRun':true}"), 200,
                   "'messages':3,'result':'planned'");
     ASSERT_ANSWER(visitor_post(&visitor, "/api/topic/delete", "{'topic':'T','dryRun':true}"), 200,
-                  "'messages':3,'groups':1,'result':'planned'");
+                  "'messages':3,'timers':0,'groups':1,'result':'planned'");
     ASSERT_ANSWER(visitor_post(&visitor, "/api/topic/purge", "{'topic':'T'}"), 200,
                   "'messages':3,'result':'purged'");
     ASSERT_ANSWER(visitor_post(&visitor, "/api/topic/delete", "{'topic':'T'}"), 200, "'deleted'");

@@ -134,10 +134,12 @@ export function deleteTopic(topic) {
     title: `Delete ${topic}?`,
     path: 'topic/delete',
     async plan() {
-      const [{ messages, groups }] = (await post('topic/delete', { topic, dryRun: true })).result;
+      const { result } = await post('topic/delete', { topic, dryRun: true });
+      const [{ messages, timers, groups }] = result;
+      const waiting = timers > 0 ? ` and ${plural(timers, 'timer')}` : '';
       const preview = notice(
         'bad',
-        `This deletes the topic and its ${plural(messages, 'message')}, for good`,
+        `This deletes the topic and its ${plural(messages, 'message')}${waiting}, for good`,
         groups > 0 && `The offsets of ${plural(groups, 'group')} go with it.`,
       );
       return { params: { topic }, preview, asks: true };
