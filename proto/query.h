@@ -70,6 +70,7 @@ enum query_flag {
     QUERY_POP_OF_RETRIES = 128,  /* A queue where the group has no offset is not its own. */
     QUERY_POP_BY_PRIORITY = 256, /* No queue is passed over because others are popping there. */
     QUERY_POP_DOWNWARD = 512,
+    QUERY_POP_YIELDS = 1024,       /* It leaves out the queues that a member of the group pulls. */
     QUERY_RESETS = 1 << 12,        /* The commit is to hold against the group's consumers. */
     QUERY_ENDS_RESET = 1 << 13,    /* An earlier one is not to hold against the next. */
     QUERY_HANDS_BACK = 1 << 14,    /* A slave took the commit, perhaps before a reset. */

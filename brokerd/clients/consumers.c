@@ -347,6 +347,13 @@ void consumers_list_subscribers(struct consumers *consumers, struct slice topic,
     }
 }
 
+bool consumers_may_pull(struct consumers *consumers, struct slice group)
+{
+    WITH_LOCK(&consumers->table.mutex);
+    const struct online_group *online = member_table_find(&consumers->table, group);
+    return online && online->present.all.count + online->absent.all.count > online->popping_count;
+}
+
 static void copy_members(void *out, const char *group, const struct members *members,
                          const struct subscriptions *subscriptions)
 {

@@ -57,6 +57,9 @@ void consumers_visit(struct consumers *consumers, struct slice name, consumers_v
 /* Adds the group of each present member that subscribes to the topic. */
 void consumers_list_subscribers(struct consumers *consumers, struct slice topic, struct texts *out);
 
+/* Whether the group has a member, present or absent, whose protocol lets it pull. */
+bool consumers_may_pull(struct consumers *consumers, struct slice group);
+
 /* Adds a copy of the group's members. */
 void consumers_copy_members(struct consumers *consumers, struct slice group, struct members *out);
 

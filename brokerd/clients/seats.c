@@ -60,6 +60,11 @@ static void file_by_interest(struct seats *seats, const struct member *present)
         file(seats, present->seat, SEAT_BY_INTEREST, slice_of(&key, sizeof key));
 }
 
+static bool only_pops(const struct member *present)
+{
+    return present->line.protocol->only_pops;
+}
+
 void seats_add(struct seats *seats, struct online_group *group, struct member member)
 {
     bool is_present = member.line.reactor;
@@ -79,6 +84,7 @@ void seats_add(struct seats *seats, struct online_group *group, struct member me
         file(seats, seat, SEAT_BY_LINE, line_key(seats, NULL, member.line));
         *name_link_sum(&seat->filings[SEAT_BY_LINE].link) += member.bytes;
         file_by_interest(seats, &member);
+        group->popping_count += only_pops(&member);
     } else {
         file(seats, seat, SEAT_BY_PLACE, id_key(seats, group, id));
         file(seats, seat, SEAT_BY_ADDRESS,
@@ -89,8 +95,10 @@ void seats_add(struct seats *seats, struct online_group *group, struct member me
 void seats_remove(struct seats *seats, struct member *member)
 {
     AUTO_FREE struct seat *seat = member->seat;
-    if (member_is_present(member))
+    if (member_is_present(member)) {
         *name_link_sum(&seat->filings[SEAT_BY_LINE].link) -= member->bytes;
+        seat->group->popping_count -= only_pops(member);
+    }
     for (enum seat_key by = 0; by < SEAT_KEY_COUNT; by++)
         take_out(seats, seat, by);
     buffer_free(&seat->group->id_list);

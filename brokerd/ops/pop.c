@@ -27,6 +27,8 @@ struct pop {
     struct slice tag_hashes;
     struct permit permit;
     bool had_group;
+    bool may_yield; /* See QUERY_POP_YIELDS. */
+    bool yields;    /* In this round. */
     int64_t until_ms;
     uint64_t asked_at; /* The log's end, before storaged was last asked. */
 
@@ -102,13 +104,6 @@ static bool is_deleted(const struct pop *pop)
             !catalog_has_group(&pop->context->catalog, pop->claim.group, &(struct group){0}));
 }
 
-/* As in a retry topic, it is then given no offset where it has none. It would else begin anew. */
-static void before_waking(struct held_read *read)
-{
-    if (is_deleted((struct pop *)read))
-        read->pending.query.flags |= QUERY_POP_OF_RETRIES;
-}
-
 static bool is_at_retries(const struct pop *pop)
 {
     return pop->source + 1 < pop->source_count;
@@ -121,11 +116,30 @@ static void turn_to(struct pop *pop, size_t index)
     pop->source = index;
     pop->claim.topic = pop->popped.topic = query->topic = source->topic;
     pop->popped.form = source->form;
-    query->flags = source->flags;
+    query->flags = source->flags | (pop->yields ? QUERY_POP_YIELDS : 0U);
     query->queue_id = source->first_queue;
     query->offset = source->queue_count;
     query->tag_hashes = source->form == RETRY_OF_PULLS ? SLICE("") : pop->tag_hashes;
     query->seen = is_at_retries(pop) ? SLICE("") : buffer_slice(&pop->seen);
+}
+
+static void begin_round(struct pop *pop)
+{
+    pop->yields =
+        pop->may_yield && consumers_may_pull(&pop->context->clients->consumers, pop->claim.group);
+    turn_to(pop, 0);
+}
+
+static void before_waking(struct held_read *read)
+{
+    struct pop *pop = (struct pop *)read;
+    for (size_t i = 0; i < pop->source_count; i++)
+        pop_source_refresh(pop->context, &pop->sources[i]);
+    begin_round(pop);
+    /* As in a retry topic, it is then given no offset where it has none. It would else begin anew.
+     */
+    if (is_deleted(pop))
+        read->pending.query.flags |= QUERY_POP_OF_RETRIES;
 }
 
 /* Asks again after that long at the latest, or at once with 0; unless its time is up by then. */
@@ -335,11 +349,6 @@ static void on_reply(struct pending_query *pending, const struct reply *reply)
         }
         return;
     }
-    if (pop_source_is_pulled(pop->context, &pop->sources[pop->source], pop->claim.group)) {
-        turn_to(pop, pop->source + 1);
-        pending_query_submit(pending);
-        return;
-    }
     if (pop->waiting.read.has_been_held && is_deleted(pop)) {
         respond(pop);
         return;
@@ -382,7 +391,7 @@ static void set_sources(struct pop *pop, const struct retry_topics *retries, str
     main.topic = pop->waiting.topic;
     pop->sources[retries->count] = main;
     pop->source_count = retries->count + 1;
-    turn_to(pop, 0);
+    begin_round(pop);
 }
 
 void op_pop(struct context *context, struct caller caller, const struct pop_args *args)
@@ -419,6 +428,7 @@ void op_pop(struct context *context, struct caller caller, const struct pop_args
     pop->tags = writer_slice(&texts);
     pop->tag_hashes = query.tag_hashes;
     pop->sifts = sifts;
+    pop->may_yield = args->yields_to_pulls;
     if (sifts)
         pop->waiting.filter_hash = table_hash(args->expression.data, args->expression.size);
     pop->waiting.topic = query.topic;

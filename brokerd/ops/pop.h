@@ -20,6 +20,7 @@ struct pop_args {
     int64_t hold_ms;
     bool is_from_first;       /* Where the group has no offset. */
     bool takes_pulls_retries; /* Its caller would never ask for that topic. See RETRY_OF_PULLS. */
+    bool yields_to_pulls;     /* Its caller is not told which queues are its own. */
     struct slice expression_type;
     struct slice expression;
     bool is_ordered;

@@ -52,17 +52,20 @@ void pop_sources_find_retries(struct context *context, const struct pop_args *ar
             continue;
         /* The other names can be another group's too. */
         uint32_t flags = form == RETRY_OF_PULLS ? QUERY_POP_FROM_FIRST : QUERY_POP_OF_RETRIES;
-        struct pop_source source = {name, flags_for(args) | flags, 0, topic.read_queues, form};
-        if (pop_source_is_pulled(context, &source, args->group))
-            continue;
-        out->all[out->count++] = source;
+        out->all[out->count++] =
+            (struct pop_source){name, flags_for(args) | flags, 0, topic.read_queues, form};
         out->names_size += name.size;
     }
 }
 
-bool pop_source_is_pulled(struct context *context, const struct pop_source *source,
-                          struct slice group)
+void pop_source_refresh(struct context *context, struct pop_source *source)
 {
-    return source->form == RETRY_OF_PULLS &&
-           consumers_subscribe_to(&context->clients->consumers, group, source->topic);
+    struct topic topic;
+    if (source->queue_count == 0 || !catalog_has_topic(&context->catalog, source->topic, &topic) ||
+        topic.read_queues < 1)
+        return;
+    uint32_t count = (uint32_t)topic.read_queues;
+    source->queue_count = count;
+    source->first_queue =
+        source->flags & QUERY_POP_DOWNWARD ? count - 1 : source->first_queue % count;
 }

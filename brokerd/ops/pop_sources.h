@@ -31,6 +31,6 @@ struct retry_topics {
 
 void pop_sources_find_retries(struct context *context, const struct pop_args *args,
                               struct retry_topics *out);
-/* It has the retries of consumers that pull, and one of those is there to take them. */
-bool pop_source_is_pulled(struct context *context, const struct pop_source *source,
-                          struct slice group);
+
+/* For a pop that has waited: takes up a change in the number of its topic's queues. */
+void pop_source_refresh(struct context *context, struct pop_source *source);

@@ -81,9 +81,11 @@ static void finish(struct queries *queries, size_t lane, const struct query *que
     send_answer(queries, lane, answer);
     if (query->kind == QUERY_PULL && reply->max_offset > 0 && query->name.size > 0)
         offsets_commit(&queries->store->offsets, query->topic, query->name, QUEUE_OF_READERS, 0);
-    if (query->kind == QUERY_PULL && reply->status != REPLY_FAILED)
+    if (query->kind == QUERY_PULL && reply->status != REPLY_FAILED && query->name.size > 0) {
         offsets_note_pull(&queries->store->offsets, query->topic, query->name, query->queue_id,
                           reply->value);
+        offsets_note_puller(&queries->store->offsets, query->topic, query->name, query->queue_id);
+    }
     bool is_at_end = reply->value >= reply->max_offset && reply->status != REPLY_OK &&
                      reply->status != REPLY_FAILED;
     if (query->kind == QUERY_PULL && (query->flags & QUERY_WATCH) && is_at_end)
@@ -170,6 +172,8 @@ static bool answer_at_once(struct queries *queries, size_t lane, struct query *q
         commit_offset(queries, query);
         if (query->flags & QUERY_RESETS)
             watches_fire_queue(&store->queues, query->topic, query->queue_id, tell_growth, queries);
+        else if (query->queue_id != QUEUE_OF_READERS)
+            offsets_note_puller(&store->offsets, query->topic, query->name, query->queue_id);
         return true;
     }
     bool is_pop = query->kind == QUERY_POP;

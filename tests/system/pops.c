@@ -108,6 +108,17 @@ Test(pops, are_held_and_a_message_wakes_one_of_each_group)
         cr_assert_eq(pops_in(receive(clients[i]), "g").count, 1);
 }
 
+Test(pops, that_are_held_look_in_a_queue_that_is_added_meanwhile)
+{
+    struct rig *rig = rig_with("", 0);
+    struct client *popper = rig_client(rig, NULL);
+    tell(popper, REQUEST_POP_MESSAGE, NULL, POP_FIELDS " pollTime=600000 bornTime=1", "g", "T");
+    AWAIT(held_pops(&rig->client, "g") == 1);
+    make_topic(&rig->client, "T", 20);
+    send_text(&rig->client, "T", 19, "new");
+    cr_assert_str_eq(pops_in(receive(popper), "g").bodies, "new ");
+}
+
 Test(pops, that_are_held_get_what_comes_due)
 {
     struct rig *rig = rig_with("", 2);

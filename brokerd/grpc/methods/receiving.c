@@ -284,6 +284,7 @@ static void handle_receive(struct grpc_call *call)
             .invisible_ms = receiving->renews ? LEASE_MS : duration_ms(request->invisible_duration),
             .hold_ms = hold_ms,
             .takes_pulls_retries = !slice_starts_with(topic, SLICE(DEAD_LETTER_PREFIX)),
+            .yields_to_pulls = true,
             .expression_type = is_sql ? SLICE(SQL_TYPE) : SLICE(""),
             .expression = filter ? slice_of_field(filter->expression) : SLICE(""),
             .is_ordered = policy_is_ordered(call->context, group, topic),

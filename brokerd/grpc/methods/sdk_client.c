@@ -81,7 +81,7 @@ static void notify(struct connection *connection, struct client_line line,
 }
 
 static const struct protocol ON_ITS_BEHALF = {
-    .refuse = lease_note_refusal, .acked = lease_note_change, .notify = notify};
+    .only_pops = true, .refuse = lease_note_refusal, .acked = lease_note_change, .notify = notify};
 
 static void forget_the_silent(struct session *session, int64_t now_ms)
 {

@@ -8,9 +8,10 @@ enum {
     LEASE_MS = 100, /* After which a claim that has not come is not waited for. */
     JOIN_MS = 2,    /* For which a lease takes in further pops. */
     RETRIED_MAX = 32,
-    RETRIED_SPAN = 4096, /* An ack of many has a bit for each offset between them. */
-    WAIT_MAX_MS = 5000,  /* A deadline that is further off than this wakes nobody. */
-    SHORT_WAIT_MS = 50,  /* For what no watch tells of. */
+    RETRIED_SPAN = 4096,   /* An ack of many has a bit for each offset between them. */
+    WAIT_MAX_MS = 5000,    /* A deadline that is further off than this wakes nobody. */
+    SHORT_WAIT_MS = 50,    /* For what no watch tells of. */
+    PULLED_WAIT_MS = 1000, /* For a queue that a member pulls, which may leave. */
 };
 
 static uint32_t queue_count_of(const struct query *query)
@@ -251,6 +252,11 @@ static bool try_queue(struct asking *asking, struct reader_place place)
             reply->value = MIN(reply->value, SHORT_WAIT_MS);
         if (cursor && has_new)
             cursor->is_awaited = true;
+        return false;
+    }
+    if ((query->flags & QUERY_POP_YIELDS) &&
+        offsets_have_puller(&asking->store->offsets, place.topic, place.group, place.queue_id)) {
+        reply->value = MIN(reply->value, PULLED_WAIT_MS);
         return false;
     }
     cursor = cursors_obtain(asking->cursors, place);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "common/clock/clock.h"
 #include "common/log/log.h"
 #include "common/record/name.h"
 #include "common/service/pulse.h"
@@ -21,8 +22,9 @@
     pulse_beat()
 
 enum {
-    OFFSETS_PER_HOLD = 1024, /* Of the mutex, which the append loop needs. */
-    OFFSETS_PER_PAGE = 8192, /* With the longest names they fill half a frame. */
+    OFFSETS_PER_HOLD = 1024,   /* Of the mutex, which the append loop needs. */
+    PULLER_SILENCE_MS = 20000, /* Clients commit each of their queues every 5 s. */
+    OFFSETS_PER_PAGE = 8192,   /* With the longest names they fill half a frame. */
 };
 
 static uint64_t digest_of(struct slice text)
@@ -415,6 +417,23 @@ int64_t offsets_pull_position(struct offsets *offsets, struct slice topic, struc
     WITH_PATIENT_LOCK(&offsets->mutex);
     const struct offset *offset = find_set(offsets, topic, group, queue_id);
     return offset ? MAX(offset->value, offset->pulled) : -1;
+}
+
+void offsets_note_puller(struct offsets *offsets, struct slice topic, struct slice group,
+                         uint32_t queue_id)
+{
+    WITH_PATIENT_LOCK(&offsets->mutex);
+    struct offset *offset = find_set(offsets, topic, group, queue_id);
+    if (offset)
+        offset->pulled_until_ms = clock_boot_ms() + PULLER_SILENCE_MS;
+}
+
+bool offsets_have_puller(struct offsets *offsets, struct slice topic, struct slice group,
+                         uint32_t queue_id)
+{
+    WITH_PATIENT_LOCK(&offsets->mutex);
+    const struct offset *offset = find_set(offsets, topic, group, queue_id);
+    return offset && clock_boot_ms() < offset->pulled_until_ms;
 }
 
 static int compare_offsets(const void *a, const void *b)

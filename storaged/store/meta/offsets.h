@@ -79,6 +79,11 @@ void offsets_note_pull(struct offsets *offsets, struct slice topic, struct slice
                        uint32_t queue_id, int64_t next);
 int64_t offsets_pull_position(struct offsets *offsets, struct slice topic, struct slice group,
                               uint32_t queue_id);
+/* Whether the group has lately pulled or committed there, which is likewise kept. */
+void offsets_note_puller(struct offsets *offsets, struct slice topic, struct slice group,
+                         uint32_t queue_id);
+bool offsets_have_puller(struct offsets *offsets, struct slice topic, struct slice group,
+                         uint32_t queue_id);
 
 struct group_offset {
     struct slice topic;

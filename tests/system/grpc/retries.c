@@ -55,28 +55,6 @@ Test(grpc_retries, of_pull_consumers_come_again_and_can_become_dead_letters)
     cr_assert_str_eq(mq_text(receive_one(channel)->body), "B");
 }
 
-Test(grpc_retries, of_pull_consumers_are_left_to_them_for_as_long_as_one_is_there)
-{
-    struct rig *rig = rig_started("messageDelayLevel=0s\n");
-    struct client *client = &rig->client;
-    struct channel *channel = channel_open(&rig->launch.grpc);
-    make_topic(client, "%RETRY%g", 1);
-    make_topic(client, "A", 1);
-    struct rpc *held = rpc_start(channel, "ReceiveMessage", mq_receive("g", "A", 60000));
-    AWAIT(channel_sync(channel) && stored_offset(client, "g", "A", 0) == 0);
-
-    heartbeat(client, "java", "g", "%RETRY%g", "*", 1);
-    heartbeat(rig_client(rig, NULL), "auditor", "audit", "%RETRY%g", "*", 1);
-    send_back(client, "g", send_text(client, "B", 0, "retry"), 1);
-    AWAIT(max_offset(client, "%RETRY%g", 0) == 1);
-    send_text(client, "A", 0, "fresh");
-    cr_assert_str_eq(mq_text(rpc_received(held)->all[0]->body), "fresh");
-    cr_assert_eq(grpc_receive(channel, mq_receive("g", "A", 0))->count, 0);
-
-    BODY_OF(client, UNREGISTER_CLIENT, "clientID=java consumerGroup=g");
-    cr_assert_str_eq(mq_text(receive_one(channel)->body), "retry");
-}
-
 Test(grpc_retries, of_pull_consumers_do_not_come_as_dead_letters)
 {
     struct rig *rig = rig_with_retries();
