@@ -351,7 +351,7 @@ bool consumers_may_pull(struct consumers *consumers, struct slice group)
 {
     WITH_LOCK(&consumers->table.mutex);
     const struct online_group *online = member_table_find(&consumers->table, group);
-    return online && online->present.all.count + online->absent.all.count > online->popping_count;
+    return online && online->puller_count > 0;
 }
 
 static void copy_members(void *out, const char *group, const struct members *members,

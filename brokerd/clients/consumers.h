@@ -57,7 +57,7 @@ void consumers_visit(struct consumers *consumers, struct slice name, consumers_v
 /* Adds the group of each present member that subscribes to the topic. */
 void consumers_list_subscribers(struct consumers *consumers, struct slice topic, struct texts *out);
 
-/* Whether the group has a member, present or absent, whose protocol lets it pull. */
+/* Whether the group has a member, present or absent, that may pull a share of its queues. */
 bool consumers_may_pull(struct consumers *consumers, struct slice group);
 
 /* Adds a copy of the group's members. */

@@ -18,6 +18,7 @@ struct member {
     uint32_t password_id;                /* Likewise; see user.h. */
     struct host address;
     uint8_t language;
+    bool only_pops; /* Its protocol has no pulls. */
     int32_t version;
     int64_t heard_ms;         /* Monotonic. */
     size_t bytes;             /* That it takes, with what it last said about the group. */

@@ -73,6 +73,8 @@ static uint64_t save(struct member_table *table, const struct online_group *grou
     if (member->password_id != 0)
         json_field_i64(&w, "passwordId", member->password_id);
     json_field_text(&w, "ip", host_format_ip(&member->address).text);
+    if (member->only_pops)
+        json_field_bool(&w, "onlyPops", true);
     if (member->interest.shared) {
         AUTO_BUFFER struct buffer data = {0};
         struct subscriptions own = interest_borrow(member->interest);
@@ -95,6 +97,7 @@ bool member_table_restore(struct member_table *table, const char *row_name, stru
     AUTO_FREE char *ip = json_string_copy(json_find_string(json, "ip"));
     struct member member = {.client_id = json_string_copy(json_find_string(json, "clientId")),
                             .password_id = (uint32_t)json_find_i64(json, "passwordId", 0),
+                            .only_pops = json_find_bool(json, "onlyPops", false),
                             .number = (uint64_t)slice_to_i64_or(slice_from(name, prefix.size), 0)};
     (void)snprintf(member.access_key, sizeof member.access_key, "%s", access_key);
     if (!host_from_ip(ip, 0, &member.address))
@@ -161,6 +164,7 @@ static bool has_same_row(const struct member *former, const struct member *membe
     struct sender sender = {.access_key = slice_of_text(member->access_key),
                             .address = &member->address};
     return sender_may_be(sender, former) && former->password_id == member->password_id &&
+           former->only_pops == member->only_pops &&
            interest_equals(former->interest, member->interest);
 }
 

@@ -60,9 +60,10 @@ static void file_by_interest(struct seats *seats, const struct member *present)
         file(seats, present->seat, SEAT_BY_INTEREST, slice_of(&key, sizeof key));
 }
 
-static bool only_pops(const struct member *present)
+static bool may_pull(const struct member *member)
 {
-    return present->line.protocol->only_pops;
+    const struct shared_subscriptions *shared = member->interest.shared;
+    return !member->only_pops && shared && !shared->subscriptions.is_broadcast;
 }
 
 void seats_add(struct seats *seats, struct online_group *group, struct member member)
@@ -74,6 +75,7 @@ void seats_add(struct seats *seats, struct online_group *group, struct member me
     seat->members = is_present ? &group->present : &group->absent;
     seat->position = seat->members->all.count;
     VECTOR_PUSH(&seat->members->all, member);
+    group->puller_count += may_pull(&member);
     buffer_free(&group->id_list);
     texts_free(&group->ids);
 
@@ -84,7 +86,6 @@ void seats_add(struct seats *seats, struct online_group *group, struct member me
         file(seats, seat, SEAT_BY_LINE, line_key(seats, NULL, member.line));
         *name_link_sum(&seat->filings[SEAT_BY_LINE].link) += member.bytes;
         file_by_interest(seats, &member);
-        group->popping_count += only_pops(&member);
     } else {
         file(seats, seat, SEAT_BY_PLACE, id_key(seats, group, id));
         file(seats, seat, SEAT_BY_ADDRESS,
@@ -95,14 +96,13 @@ void seats_add(struct seats *seats, struct online_group *group, struct member me
 void seats_remove(struct seats *seats, struct member *member)
 {
     AUTO_FREE struct seat *seat = member->seat;
-    if (member_is_present(member)) {
+    if (member_is_present(member))
         *name_link_sum(&seat->filings[SEAT_BY_LINE].link) -= member->bytes;
-        seat->group->popping_count -= only_pops(member);
-    }
     for (enum seat_key by = 0; by < SEAT_KEY_COUNT; by++)
         take_out(seats, seat, by);
     buffer_free(&seat->group->id_list);
     texts_free(&seat->group->ids);
+    seat->group->puller_count -= may_pull(member);
     member_free(member);
     *member = seat->members->all.items[--seat->members->all.count];
     member->seat->position = seat->position;
@@ -116,6 +116,7 @@ void seats_renew(struct seats *seats, struct member *present, struct member memb
         take_out(seats, seat, SEAT_BY_INTEREST);
         file_by_interest(seats, &member);
     }
+    seat->group->puller_count += (size_t)may_pull(&member) - may_pull(present);
     member_free(present);
     *present = member;
     take_out(seats, seat, SEAT_BY_AGE);

@@ -16,7 +16,7 @@ struct online_group {
     struct members absent;
 
     /* Of consumers. */
-    size_t popping_count; /* The present ones that can only pop. */
+    size_t puller_count; /* Those that may pull their share of the queues. */
     bool notifies;
     bool owes_notice;
     int64_t next_notice_ms;

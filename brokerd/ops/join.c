@@ -195,6 +195,7 @@ void op_join(struct context *context, struct caller caller, const struct join_ar
                             .address = *args->sender.address,
                             .language = args->language,
                             .version = args->version,
+                            .only_pops = args->only_pops,
                             .heard_ms = context->reactor->now_ms};
     (void)snprintf(member.access_key, sizeof member.access_key, "%.*s",
                    SLICE_ARG(args->sender.access_key));

@@ -18,6 +18,7 @@ struct join_args {
     const char *client_id;
     uint8_t language;
     int32_t version;
+    bool only_pops;
     size_t size; /* Of the request. */
     struct joined_groups as_consumer;
     struct joined_groups as_producer;

@@ -136,10 +136,10 @@ static void before_waking(struct held_read *read)
     for (size_t i = 0; i < pop->source_count; i++)
         pop_source_refresh(pop->context, &pop->sources[i]);
     begin_round(pop);
-    /* As in a retry topic, it is then given no offset where it has none. It would else begin anew.
-     */
+    /* It would begin anew if it were given an offset, and a watch would make its queues again. */
+    uint32_t *flags = &read->pending.query.flags;
     if (is_deleted(pop))
-        read->pending.query.flags |= QUERY_POP_OF_RETRIES;
+        *flags = (*flags | QUERY_POP_OF_RETRIES) & ~(uint32_t)QUERY_WATCH;
 }
 
 /* Asks again after that long at the latest, or at once with 0; unless its time is up by then. */

@@ -119,8 +119,6 @@ struct client_line {
 };
 
 struct protocol {
-    bool only_pops; /* Its consumers never pull. */
-
     void (*refuse)(struct caller caller, enum refusal cause, const char *remark);
     void (*done)(struct caller caller);
     void (*stored)(struct caller caller, const struct stored *stored);

@@ -309,8 +309,8 @@ int command_topic_delete(int argc, char **argv)
         "TOPIC",
         1,
         1,
-        "Deletes a topic and its messages from each master that has it. Only with -n does its\n"
-        "route leave RocketMQ's name servers too.",
+        "Deletes a topic and its messages from each master that has it, delayed ones and retries\n"
+        "included. Only with -n does its route leave RocketMQ's name servers too.",
         "gantry topic delete Orders",
         flags};
     change.name = options_parse(&usage, argc, argv).items[0];

@@ -81,7 +81,7 @@ static void notify(struct connection *connection, struct client_line line,
 }
 
 static const struct protocol ON_ITS_BEHALF = {
-    .only_pops = true, .refuse = lease_note_refusal, .acked = lease_note_change, .notify = notify};
+    .refuse = lease_note_refusal, .acked = lease_note_change, .notify = notify};
 
 static void forget_the_silent(struct session *session, int64_t now_ms)
 {
@@ -341,6 +341,7 @@ void sdk_client_join(struct sdk_client *client, const struct grpc_call *call)
         .language =
             language_of_name(slice_of_text(stream_metadata(call->stream, METADATA_LANGUAGE))),
         .version = REMOTING_VERSION,
+        .only_pops = true,
         .size = client->subscriptions.size,
         .read_subscriptions = subscriptions_parse};
     struct error err;

@@ -77,6 +77,9 @@ static void begin_anew(const struct asking *asking)
         stale_readers_trust(store, place);
         offsets_move(&store->offsets, place.topic, place.group, place.queue_id,
                      from_first ? 0 : (int64_t)found.length, true);
+        /* Without an offset, no pull was noted. */
+        if (query->flags & QUERY_POP_YIELDS)
+            offsets_note_puller(&store->offsets, place.topic, place.group, place.queue_id);
     }
 }
 
@@ -254,8 +257,10 @@ static bool try_queue(struct asking *asking, struct reader_place place)
             cursor->is_awaited = true;
         return false;
     }
+    /* A commit would have ended the cursor. */
     if ((query->flags & QUERY_POP_YIELDS) &&
-        offsets_have_puller(&asking->store->offsets, place.topic, place.group, place.queue_id)) {
+        offsets_have_puller(&asking->store->offsets, place.topic, place.group, place.queue_id,
+                            !(cursor && cursor->is_known))) {
         reply->value = MIN(reply->value, PULLED_WAIT_MS);
         return false;
     }

@@ -18,10 +18,10 @@ struct offset {
     struct name_link of_topic;
     struct name_link of_group;
     _Atomic int64_t value;
-    int64_t pulled;          /* Where the next pull begins. In memory only. */
-    int64_t pulled_until_ms; /* Since boot. See offsets_have_puller. */
-    uint64_t rewind;         /* The number of its last change that must be synced. */
-    uint64_t logged_end;     /* On a slave: just past the start of the record that last set it. */
+    int64_t pulled;         /* Where the next pull begins. In memory only. */
+    int64_t puller_seen_ms; /* Since boot. See offsets_have_puller. */
+    uint64_t rewind;        /* The number of its last change that must be synced. */
+    uint64_t logged_end;    /* On a slave: just past the start of the record that last set it. */
     enum fate fate;
     bool has_moved_back;
     uint32_t row; /* Its position in the table, or 0 if it has none. */

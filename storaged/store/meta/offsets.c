@@ -124,7 +124,8 @@ static void overlay_table(struct offsets *offsets)
 bool offsets_load(struct offsets *offsets, const char *root, const char *own_folder,
                   bool last_was_gantry, struct error *err)
 {
-    *offsets = (struct offsets){.order = (uint32_t)clock_monotonic_ns()};
+    *offsets =
+        (struct offsets){.order = (uint32_t)clock_monotonic_ns(), .loaded_ms = clock_boot_ms()};
     struct config_file *file = &offsets->file;
     if (!config_file_load(file, root, "consumerOffset.json", "offsetTable", take_row, err) ||
         !offset_table_open(&offsets->table, own_folder, err))
@@ -425,15 +426,16 @@ void offsets_note_puller(struct offsets *offsets, struct slice topic, struct sli
     WITH_PATIENT_LOCK(&offsets->mutex);
     struct offset *offset = find_set(offsets, topic, group, queue_id);
     if (offset)
-        offset->pulled_until_ms = clock_boot_ms() + PULLER_SILENCE_MS;
+        offset->puller_seen_ms = clock_boot_ms();
 }
 
 bool offsets_have_puller(struct offsets *offsets, struct slice topic, struct slice group,
-                         uint32_t queue_id)
+                         uint32_t queue_id, bool if_unsure)
 {
     WITH_PATIENT_LOCK(&offsets->mutex);
     const struct offset *offset = find_set(offsets, topic, group, queue_id);
-    return offset && clock_boot_ms() < offset->pulled_until_ms;
+    int64_t seen_ms = MAX(offset ? offset->puller_seen_ms : 0, if_unsure ? offsets->loaded_ms : 0);
+    return seen_ms > 0 && clock_boot_ms() - seen_ms < PULLER_SILENCE_MS;
 }
 
 static int compare_offsets(const void *a, const void *b)

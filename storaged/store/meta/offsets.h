@@ -23,6 +23,7 @@ struct offsets {
     struct pace pace;
     struct offset_table table;
     bool table_counts;
+    int64_t loaded_ms; /* Since boot. */
     struct offset *by_key;
     struct name_index by_topic;
     struct name_index by_group;
@@ -79,11 +80,12 @@ void offsets_note_pull(struct offsets *offsets, struct slice topic, struct slice
                        uint32_t queue_id, int64_t next);
 int64_t offsets_pull_position(struct offsets *offsets, struct slice topic, struct slice group,
                               uint32_t queue_id);
-/* Whether the group has lately pulled or committed there, which is likewise kept. */
+/* Whether the group has lately pulled or committed there, which is likewise kept. So soon after a
+ * start that it may have, the answer is `if_unsure`. */
 void offsets_note_puller(struct offsets *offsets, struct slice topic, struct slice group,
                          uint32_t queue_id);
 bool offsets_have_puller(struct offsets *offsets, struct slice topic, struct slice group,
-                         uint32_t queue_id);
+                         uint32_t queue_id, bool if_unsure);
 
 struct group_offset {
     struct slice topic;

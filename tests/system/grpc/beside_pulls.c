@@ -2,19 +2,20 @@
 #include "tests/harness/admin.h"
 #include "tests/harness/rpcs.h"
 
-/* A member pulls queue 0 of both T and the group's retries, and has been dealt no other. */
-static struct rig *rig_with_puller(void)
+#define EACH_TOPIC(topic)                                                                          \
+    for (const char *const *topic = (const char *[]){"T", "%RETRY%g", NULL}; *topic; topic++)
+
+/* Queue 0 of both T and the group's retries is a member's, and queue 1 is nobody's. */
+static struct rig *rig_with_member(void)
 {
     struct rig *rig = rig_started("");
-    struct client *client = &rig->client;
-    make_topic(client, "T", 2);
-    make_topic(client, "%RETRY%g", 2);
-    heartbeat(client, "java", "g", "T", "*", 1);
-    for (const char *const *topic = (const char *[]){"T", "%RETRY%g", NULL}; *topic; topic++) {
-        send_text(client, *topic, 0, "pulled");
-        send_text(client, *topic, 1, "free");
-        commit_offset(client, "g", *topic, 0, 0);
+    EACH_TOPIC(topic)
+    {
+        make_topic(&rig->client, *topic, 2);
+        send_text(&rig->client, *topic, 0, "pulled");
+        send_text(&rig->client, *topic, 1, "free");
     }
+    heartbeat(&rig->client, "java", "g", "T", "*", 1);
     return rig;
 }
 
@@ -28,13 +29,31 @@ static const char *receive_all(struct channel *channel)
     return bodies;
 }
 
-Test(grpc_beside_pulls, a_receive_leaves_a_queue_to_its_puller_until_that_leaves)
+static struct channel *join(struct rig *rig)
 {
-    struct rig *rig = rig_with_puller();
     struct channel *channel = channel_open(&rig->launch.grpc);
     RPC_NEXT(rpc_start(channel, "Telemetry", mq_settings("g", "T")), mq__telemetry_command);
-    cr_assert_str_eq(receive_all(channel), "free free ");
+    return channel;
+}
 
+/* The group has had no offsets, so at first any queue may be the member's. */
+static struct channel *take_free_queues(struct rig *rig, struct clock_skew *clock)
+{
+    struct channel *channel = join(rig);
+    cr_assert_str_eq(receive_all(channel), "");
+    clock->passed_ms += 21000;
+    commit_offset(&rig->client, "g", "T", 0, 0);
+    ASSERT_CODE(pull(&rig->client, (struct wanted){.topic = "%RETRY%g", .group = "g"}),
+                RESPONSE_SUCCESS);
+    cr_assert_str_eq(receive_all(channel), "free free ");
+    return channel;
+}
+
+Test(grpc_beside_pulls, a_receive_leaves_a_queue_to_its_puller_until_that_leaves)
+{
+    struct clock_skew *clock = movable_clock();
+    struct rig *rig = rig_with_member();
+    struct channel *channel = take_free_queues(rig, clock);
     struct rpc *held = rpc_start(channel, "ReceiveMessage", mq_receive("g", "T", 60000));
     cr_assert(channel_sync(channel));
     BODY_OF(&rig->client, UNREGISTER_CLIENT, "clientID=java consumerGroup=g");
@@ -42,15 +61,33 @@ Test(grpc_beside_pulls, a_receive_leaves_a_queue_to_its_puller_until_that_leaves
     cr_assert_str_eq(receive_all(channel), "pulled ");
 }
 
-Test(grpc_beside_pulls, a_receive_takes_up_a_queue_that_is_no_longer_pulled_or_committed)
+Test(grpc_beside_pulls, a_restart_moves_no_queue_and_only_silence_does)
 {
     struct clock_skew *clock = movable_clock();
-    struct rig *rig = rig_with_puller();
-    struct channel *channel = channel_open(&rig->launch.grpc);
-    clock->passed_ms = 21000;
-    ASSERT_CODE(pull(&rig->client, (struct wanted){.topic = "%RETRY%g", .group = "g"}),
+    struct rig *rig = rig_with_member();
+    take_free_queues(rig, clock);
+    rig_crash(rig);
+    rig_start(rig);
+    struct channel *channel = join(rig);
+    send_text(&rig->client, "T", 1, "next");
+    cr_assert_str_eq(receive_all(channel), "next ");
+    clock->passed_ms += 21000;
+    cr_assert_str_eq(receive_all(channel), "pulled pulled ");
+}
+
+Test(grpc_beside_pulls, no_receive_waits_for_an_absent_grpc_member_or_one_that_broadcasts)
+{
+    struct rig *rig = rig_started("");
+    make_topic(&rig->client, "T", 1);
+    join(rig);
+    rig_crash(rig);
+    rig_start(rig);
+    ASSERT_CODE(ask(&rig->client, REQUEST_HEART_BEAT,
+                    "{\"clientID\":\"all\",\"consumerDataSet\":[{\"groupName\":\"g\","
+                    "\"messageModel\":\"BROADCASTING\",\"subscriptionDataSet\":[]}]}",
+                    " "),
                 RESPONSE_SUCCESS);
-    const char *bodies = receive_all(channel);
-    cr_assert(strcmp(bodies, "free free pulled ") == 0 || strcmp(bodies, "free pulled free ") == 0,
-              "%s", bodies);
+    send_text(&rig->client, "T", 0, "for both");
+    ASSERT_CODE(pull(&rig->client, (struct wanted){.topic = "T", .group = "g"}), RESPONSE_SUCCESS);
+    cr_assert_str_eq(receive_all(channel_open(&rig->launch.grpc)), "for both ");
 }
