@@ -92,7 +92,8 @@ static struct block block_around(struct lookup *lookup, uint64_t at)
     uint64_t from = MAX(start, lookup->queue->first);
     uint64_t pulled = MAX((uint64_t)lookup->query->max_count, 1);
     uint64_t ahead = roundup(pulled * PULLS_AHEAD, (uint64_t)CACHE_BLOCK_ENTRIES);
-    uint64_t most = queues->cache.crowded_for > 0 ? CACHE_BLOCK_ENTRIES : ENTRIES_AHEAD_MAX;
+    uint64_t most =
+        entry_cache_is_crowded(&queues->cache) ? CACHE_BLOCK_ENTRIES : ENTRIES_AHEAD_MAX;
     uint64_t end = MIN(start + MIN(ahead, most), lookup->queue->filed);
     return (struct block){from, end - MIN(from, end), queues->resets};
 }

@@ -43,9 +43,30 @@ Test(entry_cache, holds_a_block_of_each_of_many_queues_and_drops_the_oldest)
         put(&cache, queue, 0, CACHE_BLOCK_ENTRIES);
     for (size_t queue = 0; queue < COUNT_OF(queues); queue++)
         cr_assert_eq(get(&cache, queue, 7), queue == 0 ? 0 : 32);
-    cr_assert_gt(cache.crowded_for, 0, "that one was never read");
-    cache.crowded_for = 1;
-    put(&cache, 0, 0, CACHE_BLOCK_ENTRIES);
-    cr_assert_eq(cache.crowded_for, 0);
+    entry_cache_clear(&cache);
+}
+
+/* One block in `unread_every` is left unread. */
+static void pass_through(struct entry_cache *cache, size_t queue, size_t blocks,
+                         size_t unread_every)
+{
+    for (size_t i = 1; i <= blocks; i++) {
+        put(cache, queue, i * CACHE_BLOCK_ENTRIES, CACHE_BLOCK_ENTRIES);
+        if (i % unread_every != 0)
+            get(cache, queue, i * CACHE_BLOCK_ENTRIES);
+    }
+}
+
+Test(entry_cache, is_crowded_by_much_waste_but_not_by_what_a_few_consumers_leave)
+{
+    struct entry_cache cache = {0};
+    pass_through(&cache, 0, 128, 1);
+    pass_through(&cache, 1, 2 * CACHE_BLOCKS_MAX, 10);
+    cr_assert_not(entry_cache_is_crowded(&cache));
+    pass_through(&cache, 2, CACHE_BLOCKS_MAX, 1);
+    pass_through(&cache, 3, 4 * CACHE_BLOCKS_MAX, SIZE_MAX);
+    cr_assert(entry_cache_is_crowded(&cache));
+    pass_through(&cache, 4, 16 * CACHE_BLOCKS_MAX, SIZE_MAX);
+    cr_assert_not(entry_cache_is_crowded(&cache));
     entry_cache_clear(&cache);
 }

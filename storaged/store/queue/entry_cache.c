@@ -3,7 +3,9 @@
 #include "storaged/store/queue/queue.h"
 
 enum {
-    CROWDED_FOR_BLOCKS = 16 * CACHE_BLOCKS_MAX
+    /* Each consumer that stops, or catches up, leaves a few blocks unread. */
+    WASTE_TOLERATED = CACHE_BLOCKS_MAX / 8,
+    CROWDED_FOR_BLOCKS = 16 * CACHE_BLOCKS_MAX,
 };
 
 struct block_key {
@@ -32,14 +34,21 @@ void entry_cache_clear(struct entry_cache *cache)
     TABLE_FREE(cache->blocks, free);
 }
 
+bool entry_cache_is_crowded(const struct entry_cache *cache)
+{
+    return cache->waste > WASTE_TOLERATED;
+}
+
 /* It becomes the newest. */
 static struct cached_block *obtain(struct entry_cache *cache, struct block_key key)
 {
     struct cached_block *block = find(cache, key);
     if (!block && HASH_COUNT(cache->blocks) == CACHE_BLOCKS_MAX) {
         block = cache->blocks;
-        cache->crowded_for =
-            block->was_read ? cache->crowded_for - MIN(cache->crowded_for, 1) : CROWDED_FOR_BLOCKS;
+        if (block->was_read)
+            cache->waste -= MIN(cache->waste, 1);
+        else
+            cache->waste = cache->waste < WASTE_TOLERATED ? cache->waste + 1 : CROWDED_FOR_BLOCKS;
     }
     if (block)
         HASH_DEL(cache->blocks, block);

@@ -3,6 +3,7 @@
  * consumed. Threads: hold the queue table's mutex. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,11 +18,12 @@ struct cached_block;
 
 struct entry_cache {
     struct cached_block *blocks; /* The oldest first. */
-    /* Above 0 for long after a block has gone unread: then read no more than one ahead. */
-    size_t crowded_for;
+    size_t waste; /* Rises when a block goes unread, and falls when one goes that was read. */
 };
 
 void entry_cache_clear(struct entry_cache *cache);
+/* True for long after many blocks have gone unread: then read no more than one ahead. */
+bool entry_cache_is_crowded(const struct entry_cache *cache);
 
 /* The entries have no holes. */
 void entry_cache_put(struct entry_cache *cache, const struct queue *queue, uint64_t from,
