@@ -68,6 +68,8 @@ bool walk_next(struct walk *walk, struct entry *out, struct error *err)
         walk->memory_position < memory->all.count ? memory->all.items[walk->memory_position] : END;
     struct walk_source *least = NULL;
     for (size_t i = 0; i < walk->runs.count; i++) {
+        if (!entry_is_before(walk->runs.all[i].first, *out))
+            continue;
         if (!(walk->sources && walk->sources[i].has_begun) && !begin(walk, i, err))
             return false;
         struct walk_source *source = &walk->sources[i];
