@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "brokerd/net/limits.h"
+#include "common/clock/clock.h"
 #include "common/file/file.h"
 #include "common/log/log.h"
 #include "common/memory/memory.h"
@@ -15,6 +16,7 @@ enum {
      * a page fault, which is more than a read. */
     VIEWED_EXTENTS_MIN = 8,
     VIEWED_SPACING_MAX = 32 * KIB,
+    EXTENTS_AHEAD = 3,
 };
 
 void log_files_set_size(struct log_files *files, uint64_t file_size)
@@ -154,7 +156,7 @@ static bool read_runs(struct log_files *files, const struct reply *reply, struct
     return ok;
 }
 
-/* Appends all the extents or none. Each is tested while the next comes from memory. */
+/* Appends all the extents or none. Each is tested while later ones come from memory. */
 static bool copy_from_view(struct log_files *files, const struct reply *reply,
                            struct record_test test, struct buffer *out)
 {
@@ -165,14 +167,17 @@ static bool copy_from_view(struct log_files *files, const struct reply *reply,
     uint64_t start = reply_extent(reply, 0).commitlog_offset;
     uint64_t span = last.commitlog_offset + last.size - start;
     struct open_log_file *file = span <= count * VIEWED_SPACING_MAX ? borrow(files, start) : NULL;
-    bool ok = file && view_is_cached(&file->view, start - file->base, span);
+    bool ok = file && view_is_cached(&file->view, start - file->base, span, clock_coarse_ms());
+    /* Each is likely in a page of its own, and the processor looks up many pages at once. */
+    for (size_t i = 0; ok && i < count; i++)
+        view_prefetch(&file->view, reply_extent(reply, i).commitlog_offset - file->base, 1);
     for (size_t i = 0; ok && i < count; i++) {
         struct extent extent = reply_extent(reply, i);
-        struct extent next = reply_extent(reply, MIN(i + 1, count - 1));
+        struct extent later = reply_extent(reply, MIN(i + EXTENTS_AHEAD, count - 1));
         uint8_t *copy = buffer_reserve(out, extent.size);
         ok = extent.commitlog_offset - start < span &&
              view_copy(&file->view, extent.commitlog_offset - file->base, extent.size, copy);
-        view_prefetch(&file->view, next.commitlog_offset - file->base, next.size);
+        view_prefetch(&file->view, later.commitlog_offset - file->base, later.size);
         ok = ok &&
              test.passes(test.context, reply, slice_of(copy, extent.size), extent.commitlog_offset);
         out->size += ok ? extent.size : 0;

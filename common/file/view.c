@@ -11,7 +11,15 @@
 enum {
     PAGE_SIZE_MIN = 4 * KIB,
     PREFETCH_MAX = 2 * KIB, /* The processor finds the rest by itself. */
+    STRETCH = 256 * KIB,    /* A multiple of any size of page. */
+    TRUSTED_MS = 10,
 };
+
+/* Stretches that were wholly cached. The readers of a topic's queues all ask about the same. */
+static _Thread_local struct sighting {
+    const uint8_t *stretch;
+    int64_t at_ms;
+} sightings[64];
 
 static _Thread_local sigjmp_buf *volatile way_out; /* Set while this thread copies. */
 static struct sigaction earlier_action;
@@ -51,18 +59,35 @@ static bool holds(const struct view *view, size_t position, size_t size)
     return view->bytes && position <= view->size && size <= view->size - position;
 }
 
-bool view_is_cached(const struct view *view, size_t position, size_t size)
+/* Of the pages of the stretch at `start`, about those from `position` to `end`. */
+static bool is_cached_in(const struct view *view, size_t start, size_t position, size_t end,
+                         int64_t now_ms)
 {
-    unsigned char pages[VIEW_SPAN_MAX / PAGE_SIZE_MIN + 1];
-    size_t page_size = (size_t)getpagesize();
-    size_t lead = position % page_size;
-    if (!holds(view, position, size) || size > VIEW_SPAN_MAX ||
-        mincore(view->bytes + position - lead, lead + size, pages) != 0)
+    struct sighting *seen = &sightings[start / STRETCH % COUNT_OF(sightings)];
+    if (seen->stretch == view->bytes + start && now_ms - seen->at_ms < TRUSTED_MS)
+        return true;
+    unsigned char pages[STRETCH / PAGE_SIZE_MIN];
+    size_t page_size = (size_t)getpagesize(), size = MIN(view->size - start, STRETCH);
+    if (mincore(view->bytes + start, size, pages) != 0)
         return false;
-    for (size_t i = 0; i * page_size < lead + size; i++)
-        if (!(pages[i] & 1))
+    bool is_whole = true;
+    for (size_t i = 0, at = start; at < start + size; i++, at += page_size) {
+        if (!(pages[i] & 1) && at < end && at + page_size > position)
             return false;
+        is_whole &= pages[i] & 1;
+    }
+    if (is_whole)
+        *seen = (struct sighting){view->bytes + start, now_ms};
     return true;
+}
+
+bool view_is_cached(const struct view *view, size_t position, size_t size, int64_t now_ms)
+{
+    bool is_cached = holds(view, position, size);
+    for (size_t at = position - position % STRETCH; is_cached && at < position + size;
+         at += STRETCH)
+        is_cached = is_cached_in(view, at, position, position + size, now_ms);
+    return is_cached;
 }
 
 void view_prefetch(const struct view *view, size_t position, size_t size)

@@ -10,10 +10,6 @@
 
 #include "common/memory/memory.h"
 
-enum {
-    VIEW_SPAN_MAX = 4 * MIB
-};
-
 struct view {
     uint8_t *bytes; /* NULL: the file could not be mapped. */
     size_t size;
@@ -22,8 +18,8 @@ struct view {
 struct view view_open(int fd, size_t size);
 void view_close(struct view *view);
 
-/* Whether up to VIEW_SPAN_MAX bytes are all in the page cache now. */
-MUST_USE bool view_is_cached(const struct view *view, size_t position, size_t size);
+/* Whether they are all in the page cache, or were a few milliseconds ago. */
+MUST_USE bool view_is_cached(const struct view *view, size_t position, size_t size, int64_t now_ms);
 /* Only a speed-up, for a piece that is about to be copied. */
 void view_prefetch(const struct view *view, size_t position, size_t size);
 MUST_USE bool view_copy(const struct view *view, size_t position, size_t size, void *to);
