@@ -14,6 +14,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ BLOCK = 2 * MIB
 MADV_COLD = 20
 GIB = 1 << 30
 DESCRIPTORS_SPARED = 300  # For what a broker or the clients have open beside a crowd.
+STALL_S, CALM_S, REST_WAIT_S = 0.01, 5, 60
 BEGUN = time.monotonic()
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -77,6 +79,20 @@ def sync(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     LIBC.syncfs(descriptor)
     os.close(descriptor)
+
+
+def await_rested_disk(folder: Path) -> None:
+    """For a while after gigabytes were written or deleted, a disk may stall anyone's syncs. One
+    that never stops doing so is measured as it is."""
+    sync(folder)
+    begun = calm_since = time.monotonic()
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+        while (now := time.monotonic()) < min(calm_since + CALM_S, begun + REST_WAIT_S):
+            probe.write(bytes(mmap.PAGESIZE))
+            os.fdatasync(probe.fileno())
+            if time.monotonic() - now > STALL_S:
+                calm_since = time.monotonic()
+            time.sleep(STALL_S)
 
 
 def uncache(path: Path) -> None:

@@ -47,6 +47,8 @@ class Promises:
     def lateness(self, load: str) -> Figures:
         """A hundred a second leave the broker asleep in between."""
         with self.gantry.running(self.folder, self.settings) as broker:
+            if not self.is_quick:
+                machine.await_rested_disk(self.folder)
             figures = self.loads.once(broker, f"{load} --rate 100 --count {self.scaled(500)}")
         return figures | count_wrong([figures])
 
