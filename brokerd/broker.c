@@ -160,7 +160,7 @@ static void stop_network(struct broker *broker)
 /* They use the parts that start later only once they have connections. */
 static bool start_network(struct broker *broker, struct error *err)
 {
-    broker->network = network_of(broker->settings, &broker->security.server_tls);
+    network_init(&broker->network, broker->settings, &broker->security.server_tls);
     broker->meters = (struct meters){.stats = &broker->stats,
                                      .network = &broker->network,
                                      .lanes = &broker->store.lanes,

@@ -21,15 +21,15 @@ enum {
     LINGER_MS = 100,
 };
 
-struct network network_of(const struct settings *settings, struct tls_context *tls)
+void network_init(struct network *network, const struct settings *settings, struct tls_context *tls)
 {
     size_t share =
         (size_t)MIN(MAX(settings->connection_memory_limit, WIRE_SIZE_MAX), INT64_MAX / 4);
-    return (struct network){.settings = settings,
-                            .tls = tls,
-                            .input_budget.limit = share,
-                            .output_budget.limit = share,
-                            .waiting_budget.limit = 2 * share};
+    *network = (struct network){.settings = settings,
+                                .tls = tls,
+                                .input_budget.limit = share,
+                                .output_budget.limit = share,
+                                .waiting_budget.limit = 2 * share};
 }
 
 void reactor_wake_up(struct reactor *reactor)

@@ -26,7 +26,8 @@ struct network {
     struct common_budget waiting_budget; /* Requests that wait, held pulls and subscriptions. */
 };
 
-struct network network_of(const struct settings *settings, struct tls_context *tls);
+void network_init(struct network *network, const struct settings *settings,
+                  struct tls_context *tls);
 
 struct reactor_hooks {
     /* Hands on what the turn has made so far: after the reading, and again after the writing. */

@@ -93,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                        .on_cancel = on_cancel,
                                        .on_end = on_end};
     if (!reactor.base) {
-        network = network_of(&settings, NULL);
+        network_init(&network, &settings, NULL);
         reactor.base = event_base_new();
     }
     int fds[2];
