@@ -15,6 +15,7 @@ enum {
     CACHE_LINE_PAIR = 2 * CACHE_LINE,
     SIZE_PREFIX = 8,
     PREFETCH_MAX = 2048,
+    ENTRY_HEAD = 3 * CACHE_LINE, /* What a reader looks at first. */
 };
 
 struct ring_shared {
@@ -197,8 +198,9 @@ enum ring_state ring_peek(struct ring *ring, uint64_t position, struct ring_entr
 void ring_look_ahead(const struct ring *ring, uint64_t position, uint64_t next)
 {
     uint64_t after_next = next + (next - position);
+    size_t size = MIN(next - position, PREFETCH_MAX);
     if (after_next < ring->seen_tail)
-        prefetch(ring, after_next - CACHE_LINE_PAIR, 2 * CACHE_LINE_PAIR + CACHE_LINE);
+        prefetch(ring, after_next + ENTRY_HEAD - size, size);
 }
 
 void ring_consume(struct ring *ring, uint64_t position)

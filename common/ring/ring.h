@@ -73,8 +73,8 @@ bool ring_rewind(struct ring *ring);
 
 /* The published entry at `position`: the head, or the `next` of an earlier entry. */
 MUST_USE enum ring_state ring_peek(struct ring *ring, uint64_t position, struct ring_entry *out);
-/* A speed-up for a reader that works on the two ends of each entry, and is at the one from
- * `position` to `next`: fetches the end of the following entry, and the start of the one after. */
+/* A speed-up for a reader that is at the entry from `position` to `next`: fetches the rest of the
+ * following one, or its end if it is large, and the start of the one after. */
 void ring_look_ahead(const struct ring *ring, uint64_t position, uint64_t next);
 /* Gives the entries before `position` back to the writer. */
 void ring_consume(struct ring *ring, uint64_t position);
