@@ -122,8 +122,14 @@ static bool has_room(const struct building *building)
 
 static void add(struct building *building, struct record *record, uint64_t source)
 {
+    const struct timer *timer = &building->parked.timer;
+    size_t place = building->round->added;
+    bool is_delivery = record_is_queued(record) && !(source & SOURCE_RENEWED);
     record->prepared_offset = SOURCE_TIMER | source;
-    round_add(building->round, building->firings->ticket + building->round->added, NULL, record);
+    if (place < FIRINGS_PER_ROUND)
+        building->firings->notes[place] = (struct firing_note){
+            is_delivery ? record->prepared_offset : 0, timer->slot_ms, timer->due_ms};
+    round_add(building->round, building->firings->ticket + place, NULL, record);
 }
 
 static void add_pass(struct building *building, int64_t due_ms, struct slice topic, uint64_t source)
@@ -307,4 +313,15 @@ bool firings_build(struct firings *firings, struct round *round, struct error *e
         .parked = PARKED_NONE};
     entries_sort(&firings->tombstones.memory);
     return fire_due(&building, err) && (firings->roll_until == 0 || roll_old(&building, err));
+}
+
+bool firings_find_delivered(const struct firings *firings, uint64_t ticket,
+                            const struct record *record, struct timer *out)
+{
+    uint64_t place = ticket - firings->ticket;
+    if (!(record->prepared_offset & SOURCE_TIMER) || !firings->notes || place >= FIRINGS_PER_ROUND)
+        return false;
+    const struct firing_note *note = &firings->notes[place];
+    *out = (struct timer){.slot_ms = note->slot_ms, .due_ms = note->due_ms, .topic = record->topic};
+    return note->prepared_offset == record->prepared_offset;
 }

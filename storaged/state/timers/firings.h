@@ -13,10 +13,18 @@ enum {
     FIRINGS_PER_ROUND = 4096
 };
 
+/* Of an append that delivers a timer, so that the append loop need not parse that again. */
+struct firing_note {
+    uint64_t prepared_offset; /* 0 for any other append. */
+    int64_t slot_ms;
+    int64_t due_ms;
+};
+
 struct firings {
     /* From the table. */
     uint64_t ticket;
-    int64_t now_ms; /* By the wall clock. */
+    struct firing_note *notes; /* For the first FIRINGS_PER_ROUND appends. */
+    int64_t now_ms;            /* By the wall clock. */
     struct walk timers;
     bool has_more; /* In memory, after the last of those. */
     struct walk tombstones;
@@ -30,6 +38,10 @@ struct firings {
 };
 
 MUST_USE bool firings_build(struct firings *firings, struct round *round, struct error *err);
+/* The times and topic of the timer that a record with that ticket delivers, if the last build made
+ * it. For the append loop of a master. */
+MUST_USE bool firings_find_delivered(const struct firings *firings, uint64_t ticket,
+                                     const struct record *record, struct timer *out);
 
 /* A parked record, and what it says. */
 struct parked {

@@ -131,7 +131,8 @@ static bool is_rocketmqs_copy(const struct record *record, const struct timer *t
            timer->slot_ms <= record->stamp.store_time_ms;
 }
 
-int64_t timer_table_apply(struct timer_table *table, const struct record *record)
+int64_t timer_table_apply(struct timer_table *table, const struct record *record,
+                          const struct timer *delivered)
 {
     uint64_t offset = record->stamp.commitlog_offset;
     bool is_parked = slice_equals(record->topic, SLICE(TIMER_TOPIC));
@@ -141,8 +142,10 @@ int64_t timer_table_apply(struct timer_table *table, const struct record *record
         topic_counts_set(&table->counts, record->body, 0);
     if (is_parked)
         table->queue_end = record->stamp.queue_offset + 1;
-    if (!timer_parse(record->properties, &timer) ||
-        !(is_parked || has_source || is_rocketmqs_copy(record, &timer)))
+    if (delivered)
+        timer = *delivered;
+    else if (!timer_parse(record->properties, &timer) ||
+             !(is_parked || has_source || is_rocketmqs_copy(record, &timer)))
         return INT64_MAX;
     table->log_end = offset + record->size;
     table->has_moved = true;

@@ -52,8 +52,10 @@ static inline bool timer_is_for_revive(const struct timer *timer)
 }
 
 bool timer_table_wants(const struct record *record);
-/* Returns the time from which what it adds has an effect, or INT64_MAX if it adds nothing. */
-int64_t timer_table_apply(struct timer_table *table, const struct record *record);
+/* Returns the time from which what it adds has an effect, or INT64_MAX if it adds nothing.
+ * `delivered` is NULL, or has the times and topic of the timer that the record delivers. */
+int64_t timer_table_apply(struct timer_table *table, const struct record *record,
+                          const struct timer *delivered);
 /* All timers before that log offset that are due by then have ended. */
 void timer_table_pass(struct timer_table *table, uint64_t log_offset, int64_t due_ms);
 

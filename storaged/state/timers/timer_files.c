@@ -92,7 +92,7 @@ static bool read_parked(struct store *store, struct timer_table *table, uint64_t
             if (!is_read && err->code != ERROR_DAMAGED)
                 return false;
             if (is_read && entry.log_offset < until)
-                timer_table_apply(table, &parked.record);
+                timer_table_apply(table, &parked.record, NULL);
             if (entry.log_offset < until && pile_is_empty(&table->timers))
                 table->low_water = table->queue_end;
         }

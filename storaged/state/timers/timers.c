@@ -35,6 +35,7 @@ struct timers {
     bool is_leaving;
 
     /* In this order, so that what a build keeps writing shares no cache line with the above. */
+    struct firing_note notes[FIRINGS_PER_ROUND];
     struct bookmarks bookmarks;
     struct firings firings;
     size_t listed_max; /* Of those in memory. */
@@ -132,10 +133,12 @@ static void apply(void *self, const struct record *record)
 {
     struct timers *timers = self;
     struct timer_table *table = &timers->table;
-    int64_t effect_ms = timer_table_apply(table, record);
+    struct timer timer;
+    bool is_known = store_role(timers->store).kind == ROLE_MASTER &&
+                    firings_find_delivered(&timers->firings, timers->ticket, record, &timer);
+    int64_t effect_ms = timer_table_apply(table, record, is_known ? &timer : NULL);
     pile_relieve(&table->timers, table->log_end);
     pile_relieve(&table->tombstones, table->log_end);
-    struct timer timer;
     if (timers->is_leaving && (record->prepared_offset & SOURCE_POPS) &&
         timer_parse(record->properties, &timer))
         VECTOR_PUSH(&table->for_rocketmq.all,
@@ -168,6 +171,7 @@ static void list(struct timers *timers, int64_t wall_ms)
     struct entries *heap = &timers->table.timers.heap;
     *firings =
         (struct firings){.ticket = timers->ticket,
+                         .notes = timers->notes,
                          .now_ms = wall_ms,
                          .timers = pile_walk(&timers->table.timers),
                          .tombstones = pile_walk(&timers->table.tombstones),
