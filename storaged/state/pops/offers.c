@@ -257,7 +257,7 @@ static bool try_queue(struct asking *asking, struct reader_place place)
             cursor->is_awaited = true;
         return false;
     }
-    /* A commit would have ended the cursor. */
+    /* A member that had got any further would have ended the cursor with its commit. */
     if ((query->flags & QUERY_POP_YIELDS) &&
         offsets_have_puller(&asking->store->offsets, place.topic, place.group, place.queue_id,
                             !(cursor && cursor->is_known))) {
