@@ -98,14 +98,16 @@ bool scheduler_start(struct scheduler *scheduler, struct error *err)
                                       .ring = &scheduler->ring,
                                       .loop = scheduler->mailbox,
                                       .file = LOG_HANDLE_NONE};
-    return ring_create(&scheduler->ring, "gantry-scheduler", FRAME_SIZE_MAX + KIB, err) &&
-           ring_attach(&scheduler->loop_end, scheduler->ring.fd, err);
+    if (!ring_create(&scheduler->ring, "gantry-scheduler", FRAME_SIZE_MAX + KIB, err))
+        return false;
+    /* One mapping, so that by the language's rules too the ring orders all that a build wrote. */
+    scheduler->loop_end = scheduler->ring;
+    return true;
 }
 
 void scheduler_stop(struct scheduler *scheduler)
 {
     pool_close(&scheduler->pool);
-    ring_close(&scheduler->loop_end);
     ring_close(&scheduler->ring);
     buffer_free(&scheduler->round.bytes);
     buffer_free(&scheduler->round.topic);
