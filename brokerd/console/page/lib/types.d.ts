@@ -233,7 +233,7 @@ export interface Changes {
   'topic/create': { topic: string; result: string }[];
   'topic/update': { topic: string; result: string }[];
   'topic/purge': { messages: number }[];
-  'topic/delete': { messages: number; groups: number }[];
+  'topic/delete': { messages: number; timers: number; groups: number }[];
   'group/reset': { queueId: number; from: number | null; to: number; result: string }[];
   send: { topic: string; queueId: number; queueOffset: number; id: string }[];
   'dlq/replay': { letters: number; via: string }[];
